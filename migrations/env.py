@@ -1,0 +1,12 @@
+"""Runs migrations inside the transaction that `kgrec.store.migrate` has begun."""
+
+from alembic import context
+
+from kgrec.store.tables import schema
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=schema,
+    render_as_batch=True,  # SQLite alters a table by copying it
+)
+context.run_migrations()

@@ -1,0 +1,1 @@
+"""kgrec: self-hosted recommendations from a collaborative knowledge graph."""

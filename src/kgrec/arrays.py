@@ -1,0 +1,39 @@
+"""Array types and the few operations on ragged arrays that several packages need."""
+
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.signedinteger[Any]]
+Mask = NDArray[np.bool_]
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def offsets_of(lengths: Ints | list[int]) -> Ints:
+    """Row boundaries (CSR `indptr`) for rows of these lengths."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def rows_of(offsets: Ints) -> Ints:
+    """The row of each entry of a ragged array."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+def kernel(*, parallel: bool = False) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Compile with numba, keeping the function's type. Serving may only use serial kernels."""
+    import numba
+
+    # Reassociation lets sums vectorise; NaN and infinity keep their meaning.
+    fastmath = {"reassoc", "contract", "arcp", "nsz"}
+    decorator: Callable[[Callable[P, R]], Callable[P, R]] = numba.njit(
+        cache=True, nogil=True, parallel=parallel, fastmath=fastmath, error_model="numpy"
+    )
+    return decorator

@@ -1,0 +1,25 @@
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Role(StrEnum):
+    api = "api"
+    admin = "admin"
+
+
+def keys(
+    role: Annotated[Role | None, typer.Argument(help="Print only this key, for use in scripts.")] = None,
+) -> None:
+    """Show the API key and the admin key.
+
+    Send one as "Authorization: Bearer KEY". The admin key works on every route.
+    """
+    from ..settings import load_settings
+    from ..store import keys as stored_keys
+    from ..store.database import Database
+
+    settings = load_settings()
+    found = stored_keys.load(Database.open(settings), settings)
+    print(getattr(found, role) if role else f"api    {found.api}\nadmin  {found.admin}")

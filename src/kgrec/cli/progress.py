@@ -1,0 +1,33 @@
+"""Progress bars, on standard error."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Report = Callable[[str, float], None]  # a stage's name, and the share of it that is done
+
+
+@contextmanager
+def progress_bars() -> Iterator[Report]:
+    """One bar for each stage that is reported."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    columns = [
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TaskProgressColumn(),
+        TimeRemainingColumn(elapsed_when_finished=True),
+    ]
+    stages: dict[str, TaskID] = {}
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
+
+        def report(stage: str, done: float) -> None:
+            if stage not in stages:
+                for earlier in stages.values():
+                    progress.update(earlier, completed=1)
+                stages[stage] = progress.add_task(stage, total=1)
+            progress.update(stages[stage], completed=done)
+
+        yield report
+        for task in stages.values():
+            progress.update(task, completed=1)

@@ -1,0 +1,126 @@
+"""What users store: events, items, users and triples, with the rules that each field obeys."""
+
+import json
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
+
+from . import limits
+
+CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
+ESCAPED_NUL = re.compile(r"(?<!\\)(?:\\\\)*\\u0000")
+# 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973.
+FIRST_MILLISECOND_TIMESTAMP = 1e11
+
+
+def checked_id(value: object) -> str:
+    """Ids are text. A JSON integer means its digits."""
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        raise ValueError("must be text or a whole number")
+    text = str(value)
+    if not text.strip():
+        raise ValueError("must not be empty")
+    if len(text) > limits.ID_LENGTH:
+        raise ValueError(f"is longer than the limit of {limits.ID_LENGTH} characters")
+    if CONTROL_CHARACTER.search(text):
+        raise ValueError("must not contain control characters")
+    return text
+
+
+def unix_seconds(value: object) -> float:
+    """From Unix seconds, Unix milliseconds or ISO 8601. A time with no zone is UTC."""
+    problem = "must be Unix seconds, Unix milliseconds or an ISO 8601 date"
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        raise ValueError(problem)
+    try:
+        seconds = float(value)
+    except (ValueError, OverflowError):
+        try:
+            moment = datetime.fromisoformat(str(value))
+        except ValueError:
+            raise ValueError(problem) from None
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    if abs(seconds) >= FIRST_MILLISECOND_TIMESTAMP:
+        seconds /= 1000
+    if not abs(seconds) <= limits.TIMESTAMP:
+        raise ValueError(problem)
+    return seconds
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must not contain the NUL character")
+    return text
+
+
+def _storable(details: dict[str, Any]) -> dict[str, Any]:
+    text = json.dumps(details, allow_nan=False, ensure_ascii=False)
+    if len(text.encode()) > limits.DETAILS_BYTES:
+        raise ValueError(f"is larger than the limit of {limits.DETAILS_BYTES // 1024} KB")
+    if "\\u0000" in text and ESCAPED_NUL.search(text):
+        raise ValueError("must not contain the NUL character")
+    return details
+
+
+def _flat(attributes: dict[str, Any]) -> dict[str, Any]:
+    for name, value in attributes.items():
+        if any(isinstance(part, list | dict) for part in (value if isinstance(value, list) else [value])):
+            raise ValueError(f"{name!r} must be text, a number, true, false or a list of those")
+    return attributes
+
+
+Id = Annotated[str, BeforeValidator(checked_id, json_schema_input_type=str | int)]
+Number = Annotated[float, Field(allow_inf_nan=False, ge=-limits.NUMBER, le=limits.NUMBER)]
+Timestamp = Annotated[float, BeforeValidator(unix_seconds, json_schema_input_type=float | str)]
+Title = Annotated[str, Field(max_length=limits.TITLE_LENGTH), AfterValidator(_without_nul)]
+Metadata = Annotated[dict[Id, JsonValue], AfterValidator(_storable)]
+Attributes = Annotated[Metadata, AfterValidator(_flat)]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Action(Record):
+    """Something done to an item, without saying by whom."""
+
+    item_id: Id
+    type: Id | None = Field(default=None, description="Such as view, cart, purchase, like or dislike.")
+    rating: Number | None = None
+    value: Number | None = Field(default=None, description="A quantity, price or duration.")
+    timestamp: Timestamp | None = Field(default=None, description="Unix time or ISO 8601. Default: now.")
+    order_id: Id | None = None
+
+
+class Event(Action):
+    user_id: Id
+    event_id: Id | None = Field(default=None, description="Sending the same one again changes nothing.")
+
+
+class UserFields(Record):
+    title: Title | None = None
+    attributes: Attributes = Field(default_factory=dict, description="Part of the knowledge graph.")
+    metadata: Metadata = Field(default_factory=dict, description="Shown and filtered on, never trained on.")
+
+
+class ItemFields(UserFields):
+    available: bool = Field(default=True, description="An unavailable item is never recommended.")
+    group_id: Id | None = Field(default=None, description="Shared by the variants of one product.")
+
+
+class User(UserFields):
+    user_id: Id
+
+
+class Item(ItemFields):
+    item_id: Id
+
+
+class Triple(Record):
+    """A fact. A head or tail that equals an item's id is that item."""
+
+    head: Id
+    relation: Id
+    tail: Id

@@ -1,0 +1,102 @@
+"""Items and users: their titles, attributes and metadata."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from ..errors import InvalidInput, NotFound
+from ..records import Item, User
+from . import changes, events, tables
+from .changes import Kind
+from .database import Database, chunks, insert
+
+TABLES = {"item": tables.items, "user": tables.users}
+RECORDS: dict[Kind, type[Item] | type[User]] = {"item": Item, "user": User}
+
+
+def get(database: Database, kind: Kind, key: str) -> dict[str, Any]:
+    """The record, with its number of `events`. One that only events name has empty fields."""
+    with database.read() as connection:
+        found = _existing(connection, kind, [key])
+    if key not in found:
+        raise NotFound(f"There is no {kind} {key!r}.")
+    return found[key]
+
+
+def existing_ids(database: Database, kind: Kind, keys: Sequence[str]) -> set[str]:
+    with database.connect() as connection:
+        return set(_existing(connection, kind, keys))
+
+
+def put(database: Database, kind: Kind, records: Sequence[Item | User]) -> None:
+    """Create or replace whole records. Of two with one id, the later counts."""
+    with database.write() as (connection, revision):
+        _save(connection, revision, kind, [record.model_dump() for record in records])
+
+
+def patch_items(database: Database, patches: Sequence[Item]) -> None:
+    """Change only the fields that each patch set. Attributes and metadata merge by name; null removes one."""
+    with database.write() as (connection, revision):
+        current = _existing(connection, "item", list({patch.item_id for patch in patches}))
+        for patch in patches:
+            if patch.item_id not in current:
+                raise NotFound(f"There is no item {patch.item_id!r}, so nothing was changed.")
+            item, given = current[patch.item_id], patch.model_dump(exclude_unset=True)
+            item.pop("events", None)
+            for details in given.keys() & {"attributes", "metadata"}:
+                merged = item[details] | given[details]
+                given[details] = {name: value for name, value in merged.items() if value is not None}
+                _check_size(patch.item_id, details, given[details])
+            item.update(given)
+        _save(connection, revision, "item", list(current.values()))
+
+
+def delete(database: Database, kind: Kind, key: str) -> None:
+    """A user's events go with them. An item's events stay in their users' histories."""
+    with database.write() as (connection, revision):
+        if not _existing(connection, kind, [key]):
+            raise NotFound(f"There is no {kind} {key!r}.")
+        if kind == "user":
+            events.erase(connection, revision, key)
+        _save(connection, revision, kind, [_blank(kind, key) | {"deleted": True}])
+
+
+def _check_size(item_id: str, details: str, merged: dict[str, Any]) -> None:
+    try:
+        Item.model_validate({"item_id": item_id, details: merged})
+    except ValueError:
+        raise InvalidInput(f"The {details} of item {item_id!r} would pass the size limit.") from None
+
+
+def _blank(kind: Kind, key: str) -> dict[str, Any]:
+    return RECORDS[kind].model_validate({f"{kind}_id": key}).model_dump()
+
+
+def _existing(connection: sa.Connection, kind: Kind, keys: Sequence[str]) -> dict[str, dict[str, Any]]:
+    table, log = TABLES[kind], tables.changes
+    fields = list(RECORDS[kind].model_fields)
+    query = sa.select(log.c.key, log.c.events, table.c.deleted, *table.c[tuple(fields)]).outerjoin(
+        table, table.c[f"{kind}_id"] == log.c.key
+    )
+    found = {}
+    for chunk in chunks(keys):
+        for key, count, deleted, *values in connection.execute(
+            query.where(log.c.kind == kind, log.c.key.in_(chunk))
+        ):
+            if deleted is False:
+                found[key] = dict(zip(fields, values, strict=True), events=count)
+            elif count > 0 and not (deleted and kind == "item"):  # a deleted user who returns starts afresh
+                found[key] = _blank(kind, key) | {"events": count}
+    return found
+
+
+def _save(connection: sa.Connection, revision: int, kind: Kind, records: list[dict[str, Any]]) -> None:
+    table, key = TABLES[kind], f"{kind}_id"
+    rows = {record[key]: {"deleted": False} | record for record in records}
+    if not rows:
+        return
+    statement = insert(connection, table)
+    update = {name: statement.excluded[name] for name in (*RECORDS[kind].model_fields, "deleted")}
+    connection.execute(statement.on_conflict_do_update(index_elements=[key], set_=update), [*rows.values()])
+    changes.record(connection, revision, kind, dict.fromkeys(rows, 0))

@@ -1,0 +1,81 @@
+"""The change log, from which every process learns what others have written."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import sqlalchemy as sa
+
+from .database import Database, insert
+from .tables import changes, items, state, versions
+
+Kind = Literal["user", "item"]
+
+
+class Head(NamedTuple):
+    """Where the database stands."""
+
+    revision: int
+    version: int | None
+    checksum: str | None
+
+
+class ItemState(NamedTuple):
+    """An item as serving needs it. All but the first two are None for one that only events name."""
+
+    item_id: str
+    events: int
+    title: str | None
+    attributes: str | None  # JSON, left unparsed because few requests look inside
+    metadata: str | None
+    available: bool | None
+    group_id: str | None
+    deleted: bool | None
+
+
+HEAD = sa.select(state.c.revision, state.c.active_version, versions.c.checksum).outerjoin(
+    versions, versions.c.version == state.c.active_version
+)
+_IS_NEWER = changes.c.revision > sa.bindparam("since")
+CHANGED_USERS = sa.select(changes.c.key, changes.c.revision).where(changes.c.kind == "user", _IS_NEWER)
+CHANGED_ITEMS = (
+    sa.select(
+        changes.c.key,
+        changes.c.events,
+        items.c.title,
+        sa.cast(items.c.attributes, sa.Text),
+        sa.cast(items.c.metadata, sa.Text),
+        items.c.available,
+        items.c.group_id,
+        items.c.deleted,
+    )
+    .outerjoin(items, items.c.item_id == changes.c.key)
+    .where(changes.c.kind == "item", _IS_NEWER)
+)
+
+
+def record(connection: sa.Connection, revision: int, kind: Kind, added_events: Mapping[str, int]) -> None:
+    """Note that these users or items changed, and by how many events (0 for an edit)."""
+    if not added_events:
+        return
+    statement = insert(connection, changes)
+    update = {"revision": statement.excluded.revision, "events": changes.c.events + statement.excluded.events}
+    connection.execute(
+        statement.on_conflict_do_update(index_elements=["kind", "key"], set_=update),
+        [{"kind": kind, "key": key, "revision": revision, "events": n} for key, n in added_events.items()],
+    )
+
+
+def head(database: Database) -> Head:
+    with database.connect() as connection:
+        return Head(*connection.execute(HEAD).one())
+
+
+def changed_users(database: Database, since: int) -> list[tuple[str, int]]:
+    """Each user changed after a revision, with the revision that last changed them."""
+    with database.connect() as connection:
+        return [(key, revision) for key, revision in connection.execute(CHANGED_USERS, {"since": since})]
+
+
+def changed_items(database: Database, since: int) -> list[ItemState]:
+    with database.connect() as connection:
+        return [ItemState(*row) for row in connection.execute(CHANGED_ITEMS, {"since": since})]

@@ -1,0 +1,38 @@
+"""How much is stored."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from .changes import Kind
+from .database import Database
+from .tables import changes, items, triples, users
+
+
+class Counts(NamedTuple):
+    events: int
+    users: int
+    items: int
+    triples: int
+
+
+def read(database: Database) -> Counts:
+    def total(kind: Kind, key: sa.Column[str], exists: sa.ColumnElement[bool]) -> int:
+        known = changes.outerjoin(key.table, key == changes.c.key)
+        query = sa.select(sa.func.count()).select_from(known).where(changes.c.kind == kind, exists)
+        return connection.execute(query).scalar_one()
+
+    has_events = changes.c.events > 0
+    with database.read() as connection:
+        return Counts(
+            events=event_count(connection),
+            users=total("user", users.c.user_id, ~users.c.deleted | has_events),
+            items=total("item", items.c.item_id, ~items.c.deleted | (items.c.deleted.is_(None) & has_events)),
+            triples=connection.execute(sa.select(sa.func.count()).select_from(triples)).scalar_one(),
+        )
+
+
+def event_count(connection: sa.Connection) -> int:
+    return int(
+        connection.scalar(sa.select(sa.func.sum(changes.c.events)).where(changes.c.kind == "item")) or 0
+    )

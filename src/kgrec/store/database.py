@@ -1,0 +1,139 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Self, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from ..errors import InvalidInput, Unavailable
+from ..settings import Settings
+from . import tables
+from .migrate import migrate
+
+T = TypeVar("T")
+
+LOCK_WAIT_SECONDS = 30
+MOST_PARAMETERS = 10_000  # SQLite binds at most 32,766 in one statement
+
+NEXT_REVISION = (
+    sa.update(tables.state).values(revision=tables.state.c.revision + 1).returning(tables.state.c.revision)
+)
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.url = _supported(url)
+        is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.engine = sa.create_engine(
+            self.url,
+            connect_args={"timeout": LOCK_WAIT_SECONDS} if is_sqlite else {"connect_timeout": 5},
+            # Transactions are begun by hand, so that a single query costs a single round trip.
+            isolation_level="AUTOCOMMIT",
+            json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+            hide_parameters=True,
+            max_overflow=40,
+        )
+        # A SQLite reader that turns into a writer can fail without waiting, so writers lock at once.
+        self._begin_write = "BEGIN IMMEDIATE" if is_sqlite else "BEGIN"
+        self._begin_read = "BEGIN" if is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ"
+
+    @classmethod
+    def open(cls, settings: Settings) -> Self:
+        """Connect, and bring the schema up to date."""
+        if settings.database_url:
+            database = cls(settings.database_url.get_secret_value())
+        else:
+            path = settings.folder() / "kgrec.db"
+            if not path.exists():
+                path.touch(mode=0o600)
+            database = cls(sa.URL.create("sqlite", database=str(path)).render_as_string())
+        migrate(database)
+        return database
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def connect(self) -> Iterator[sa.Connection]:
+        """A connection on which each statement stands alone."""
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+            cause = str(getattr(error, "orig", error)).splitlines()[0]
+            raise Unavailable(f"The database is unavailable: {cause}") from error
+
+    @contextmanager
+    def read(self) -> Iterator[sa.Connection]:
+        """Queries that all see the same revision."""
+        with self._begun(self._begin_read) as connection:
+            yield connection
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        """Statements that commit together, without a new revision."""
+        with self._begun(self._begin_write) as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[tuple[sa.Connection, int]]:
+        """A transaction and its revision. Writers take turns, so revisions commit in order."""
+        with self.transaction() as connection:
+            yield connection, connection.execute(NEXT_REVISION).scalar_one()
+
+    @contextmanager
+    def _begun(self, begin: str) -> Iterator[sa.Connection]:
+        with self.connect() as connection:
+            connection.exec_driver_sql(begin)
+            yield connection  # on an exception, handing the connection back rolls it back
+            connection.exec_driver_sql("COMMIT")
+
+
+def insert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
+    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def bulk_insert(
+    connection: sa.Connection, table: sa.Table, columns: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> None:
+    """Append rows by the driver's fastest route."""
+    quote = connection.dialect.identifier_preparer.quote
+    target = f"{quote(table.name)} ({', '.join(map(quote, columns))})"
+    driver: Any = connection.connection.driver_connection
+    try:
+        if connection.dialect.name == "sqlite":
+            driver.executemany(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", rows)
+        else:
+            with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+    except driver_errors(connection) as error:
+        raise sa.exc.DBAPIError.instance(None, None, error, driver_errors(connection)) from error
+
+
+def driver_errors(connection: sa.Connection) -> type[Exception]:
+    errors: type[Exception] = connection.dialect.loaded_dbapi.Error
+    return errors
+
+
+def chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:
+    """Pieces that are short enough for an IN list."""
+    return (values[start : start + MOST_PARAMETERS] for start in range(0, len(values), MOST_PARAMETERS))
+
+
+def _supported(text: str) -> sa.URL:
+    problem = "KGREC_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:///path"
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        raise InvalidInput(problem) from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url.set(drivername="sqlite")
+    raise InvalidInput(problem)

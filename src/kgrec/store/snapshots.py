@@ -1,0 +1,99 @@
+"""Reads everything that training needs, at one revision."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from ..arrays import Array, Ints, offsets_of
+from ..history import Events, Log, time_order
+from ..snapshot import Snapshot
+from .database import Database
+from .tables import event_is_visible, events, items, state, triples, users
+
+PAGE = 50_000
+
+
+class Codes(defaultdict[Any, int]):
+    """Numbers values in order of first appearance."""
+
+    def __init__(self, first: Iterable[Any] = ()) -> None:
+        super().__init__(count().__next__)
+        self.encode(list(first))
+
+    def encode(self, values: Sequence[Any]) -> Ints:
+        return np.fromiter(map(self.__getitem__, values), np.int32, len(values))
+
+    def in_sorted_order(self) -> tuple[list[str], Ints]:
+        """The values sorted, and each code's position among them."""
+        names = sorted(self)
+        position = np.empty(len(names), np.int32)
+        position[self.encode(names)] = np.arange(len(names))
+        return names, position
+
+
+def read(database: Database) -> Snapshot:
+    with database.read() as connection:
+        revision = connection.execute(sa.select(state.c.revision)).scalar_one()
+        item_attributes = _attributes(connection, items.c.item_id)
+        user_attributes = {key: a for key, a in _attributes(connection, users.c.user_id).items() if a}
+        facts = connection.execute(sa.select(*triples.c["head", "relation", "tail"]).order_by(triples.c.id))
+        all_triples = [(head, relation, tail) for head, relation, tail in facts]
+        user_codes, item_codes = Codes(user_attributes), Codes()
+        type_codes, order_codes = Codes([None]), Codes([None])
+        pages = [
+            (
+                np.array(serials, np.int64),
+                user_codes.encode(user_ids),
+                item_codes.encode(item_ids),
+                type_codes.encode(types),
+                order_codes.encode(order_ids),
+                np.array(ratings, np.float32),
+                np.array(timestamps, np.float64),
+            )
+            for serials, user_ids, item_ids, types, order_ids, ratings, timestamps in _event_pages(connection)
+        ]
+    columns: list[Array] = [np.concatenate(column) for column in zip(*pages, strict=True)]
+    serials, user_rows, item_rows, types, orders, ratings, timestamps = columns
+    user_ids, user_position = user_codes.in_sorted_order()
+    item_ids, item_position = item_codes.in_sorted_order()
+    user_rows = user_position[user_rows]
+    order = time_order(timestamps)
+    order = order[np.argsort(user_rows[order], kind="stable")]
+    log = Log(
+        offsets_of(np.bincount(user_rows, minlength=len(user_ids))),
+        Events(item_position[item_rows], ratings, timestamps, types)[order],
+    )
+    return Snapshot(
+        user_ids=user_ids,
+        item_ids=item_ids,
+        log=log,
+        serials=serials[order],
+        orders=orders[order],
+        type_names=list(type_codes),
+        item_attributes=item_attributes,
+        user_attributes=user_attributes,
+        triples=all_triples,
+        revision=revision,
+    )
+
+
+def _attributes(connection: sa.Connection, key: sa.Column[str]) -> dict[str, dict[str, Any]]:
+    table = key.table
+    return dict(
+        connection.execute(sa.select(key, table.c.attributes).where(~table.c.deleted).order_by(key)).all()
+    )
+
+
+def _event_pages(connection: sa.Connection) -> Iterator[list[Sequence[Any]]]:
+    """Columns of events in stored order, a page at a time so that few rows are Python objects at once."""
+    columns = events.c["id", "user_id", "item_id", "type", "order_id", "rating", "timestamp"]
+    query = sa.select(*columns).where(event_is_visible).order_by(events.c.id).limit(PAGE)
+    yield [()] * len(columns)  # gives an empty log its columns
+    after = 0
+    while rows := connection.execute(query.where(events.c.id > after)).all():
+        yield list(zip(*rows, strict=True))
+        after = rows[-1][0]

@@ -1,0 +1,129 @@
+"""The schema. `migrations/` builds it, and a test checks that the two agree."""
+
+import sqlalchemy as sa
+
+schema = sa.MetaData()
+
+# SQLite only numbers rows by itself in a column declared INTEGER, which is 64 bits there.
+Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+# Byte order, as in SQLite and Python; PostgreSQL also compares it faster than a locale's.
+Key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+
+# One row. Every write locks it first, so revisions are in commit order.
+state = sa.Table(
+    "state",
+    schema,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("active_version", sa.Integer),
+    sa.Column("held", sa.Boolean, nullable=False),  # rolled back by hand: automatic training must not undo it
+)
+
+keys = sa.Table(
+    "keys",
+    schema,
+    sa.Column("role", Key, primary_key=True),
+    sa.Column("secret", sa.Text, nullable=False),
+)
+
+# A deleted event keeps its `identity` and nothing else, so that a retry or a re-import cannot revive it.
+events = sa.Table(
+    "events",
+    schema,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("identity", sa.LargeBinary),
+    sa.Column("user_id", Key),
+    sa.Column("item_id", Key),
+    sa.Column("type", sa.Text),
+    sa.Column("rating", sa.Double),
+    sa.Column("value", sa.Double),
+    sa.Column("timestamp", sa.Double),
+    sa.Column("order_id", sa.Text),
+    sa.Column("event_id", sa.Text),
+    sa.Index("events_by_identity", "identity", unique=True),
+    sa.Index("events_by_user", "user_id"),
+    sqlite_autoincrement=True,
+)
+
+# Every query for events includes this.
+event_is_visible = events.c.item_id.is_not(None)
+
+
+def _described(name: str, key: str, *extra: sa.Column[bool] | sa.Column[str]) -> sa.Table:
+    return sa.Table(
+        name,
+        schema,
+        sa.Column(key, Key, primary_key=True),
+        sa.Column("title", sa.Text),
+        sa.Column("attributes", sa.JSON, nullable=False),
+        sa.Column("metadata", sa.JSON, nullable=False),
+        *extra,
+        sa.Column("deleted", sa.Boolean, nullable=False),  # emptied, and kept so that imports skip it
+    )
+
+
+users = _described("users", "user_id")
+items = _described(
+    "items", "item_id", sa.Column("available", sa.Boolean, nullable=False), sa.Column("group_id", sa.Text)
+)
+
+triples = sa.Table(
+    "triples",
+    schema,
+    sa.Column("id", Serial, primary_key=True),
+    # Three ids of 256 characters can outgrow a PostgreSQL index entry, so a digest of them is the key.
+    sa.Column("identity", sa.LargeBinary, nullable=False),
+    sa.Column("head", Key, nullable=False),
+    sa.Column("relation", sa.Text, nullable=False),
+    sa.Column("tail", Key, nullable=False),
+    sa.Index("triples_by_identity", "identity", unique=True),
+    sa.Index("triples_by_head", "head"),
+    sa.Index("triples_by_tail", "tail"),
+)
+
+# The change log: one row for each user and item, moved to the revision that last touched it.
+changes = sa.Table(
+    "changes",
+    schema,
+    sa.Column("kind", Key, primary_key=True),  # "user" or "item"
+    sa.Column("key", Key, primary_key=True),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("events", sa.BigInteger, nullable=False),  # how many it has now
+    sa.Index("changes_by_revision", "kind", "revision"),
+)
+
+versions = sa.Table(
+    "model_versions",
+    schema,
+    sa.Column("version", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("checksum", sa.Text),  # names the bundle; null once that is pruned
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("retired_at", sa.Double),  # when it last stopped being the active one
+    sa.Column("data_revision", sa.BigInteger, nullable=False),
+    sa.Column("last_event", sa.BigInteger, nullable=False),  # the highest events.id it trained on
+    sa.Column("events", sa.BigInteger, nullable=False),
+    sa.Column("settings", sa.JSON, nullable=False),
+    sa.Column("metrics", sa.JSON, nullable=False),
+    sa.Column("timings", sa.JSON, nullable=False),
+    sa.Column("notes", sa.JSON, nullable=False),
+)
+
+jobs = sa.Table(
+    "jobs",
+    schema,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("state", sa.Text, nullable=False),
+    sa.Column("trigger", sa.Text, nullable=False),
+    sa.Column("request", sa.JSON, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),  # also fences a worker that lost its lease
+    sa.Column("lease_until", sa.Double),
+    sa.Column("last_event", sa.BigInteger, nullable=False),  # the highest events.id when it was queued
+    sa.Column("progress", sa.JSON, nullable=False),
+    sa.Column("result", sa.JSON, nullable=False),
+    sa.Column("error", sa.Text),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("started_at", sa.Double),
+    sa.Column("finished_at", sa.Double),
+    sa.Index("jobs_by_state", "state"),
+)

@@ -1,0 +1,29 @@
+"""The knowledge graph's own facts."""
+
+import hashlib
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from ..records import Triple
+from .database import Database, bulk_insert, chunks
+from .tables import triples
+
+
+def identity_of(head: str, relation: str, tail: str) -> bytes:
+    # Ids hold no control characters, so the separator is unambiguous.
+    return hashlib.sha256(f"{head}\x1f{relation}\x1f{tail}".encode()).digest()[:16]
+
+
+def add(database: Database, facts: Sequence[Triple]) -> int:
+    """Store the facts, and return how many were new."""
+    rows = {identity_of(*row): row for row in ((f.head, f.relation, f.tail) for f in facts)}
+    with database.write() as (connection, _):
+        for chunk in chunks(list(rows)):
+            for stored in connection.scalars(
+                sa.select(triples.c.identity).where(triples.c.identity.in_(chunk))
+            ):
+                del rows[stored]
+        columns = ("identity", "head", "relation", "tail")
+        bulk_insert(connection, triples, columns, ((identity, *row) for identity, row in rows.items()))
+    return len(rows)

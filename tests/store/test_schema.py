@@ -1,0 +1,80 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from kgrec.errors import Conflict, InvalidInput, Unavailable
+from kgrec.migrations import HEAD
+from kgrec.settings import Settings
+from kgrec.store import changes, keys, tables
+from kgrec.store.database import Database
+from kgrec.store.migrate import alembic_config
+
+
+def test_migrations_build_the_declared_schema(database):
+    with database.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.schema) == []
+        assert ScriptDirectory.from_config(alembic_config(connection)).get_current_head() == HEAD
+
+
+def test_a_newer_schema_is_refused(database, settings):
+    with database.connect() as connection:
+        connection.execute(sa.text("UPDATE alembic_version SET version_num = '9999'"))
+    with pytest.raises(Conflict, match="9999, from a newer kgrec"):
+        Database.open(settings)
+
+
+def test_a_failed_write_leaves_nothing(database):
+    with pytest.raises(ZeroDivisionError), database.write() as (connection, revision):
+        changes.record(connection, revision, "user", {"ana": 1})
+        raise ZeroDivisionError
+    assert changes.head(database).revision == 0
+    assert changes.changed_users(database, 0) == []
+
+
+def test_concurrent_writers_get_every_revision_once(database):
+    def write(_):
+        with database.write() as (_, revision):
+            return revision
+
+    with ThreadPoolExecutor(4) as pool:
+        assert sorted(pool.map(write, range(40))) == list(range(1, 41))
+
+
+def test_a_read_sees_one_revision(database):
+    revision = sa.select(tables.state.c.revision)
+    with database.read() as connection:
+        assert connection.scalar(revision) == 0
+        with database.write():
+            pass
+        assert connection.scalar(revision) == 0
+    assert changes.head(database).revision == 1
+
+
+def test_replicas_agree_on_generated_keys(database, settings):
+    with ThreadPoolExecutor(4) as pool:
+        (generated,) = set(pool.map(lambda _: keys.load(database, settings), range(4)))
+    assert generated.api != generated.admin
+    assert keys.load(database, Settings(api_key="mine")) == ("mine", generated.admin)
+    with pytest.raises(InvalidInput, match="must differ"):
+        keys.load(database, Settings(api_key="same", admin_key="same"))
+
+
+def test_the_home_is_private(sqlite_settings):
+    Database.open(sqlite_settings).close()
+    assert sqlite_settings.home.stat().st_mode & 0o077 == 0
+    assert (sqlite_settings.home / "kgrec.db").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("url", ["mysql://host/db", "not a url", "sqlite://"])
+def test_an_unusable_url_is_explained(url):
+    with pytest.raises(InvalidInput, match="KGREC_DATABASE_URL"):
+        Database(url)
+
+
+def test_an_unreachable_database_is_explained(tmp_path):
+    with pytest.raises(Unavailable, match="database is unavailable"):
+        Database.open(Settings(database_url=f"sqlite:///{tmp_path}/missing/folder.db"))
