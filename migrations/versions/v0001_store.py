@@ -1,4 +1,4 @@
-"""Events, the catalogue, triples, the change log, model versions and jobs."""
+"""Events, the catalogue, triples, the change log, imports, model versions and jobs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -23,6 +23,7 @@ def upgrade() -> None:
         "keys", sa.Column("role", Key, primary_key=True), sa.Column("secret", sa.Text, nullable=False)
     )
     _create_data_tables()
+    _create_import_tables()
     _create_training_tables()
 
 
@@ -39,6 +40,7 @@ def _create_data_tables() -> None:
         sa.Column("timestamp", sa.Double),
         sa.Column("order_id", sa.Text),
         sa.Column("event_id", sa.Text),
+        sa.Column("import_id", sa.Integer),
         sa.Index("events_by_identity", "identity", unique=True),
         sa.Index("events_by_user", "user_id"),
         sqlite_autoincrement=True,
@@ -61,9 +63,11 @@ def _create_data_tables() -> None:
         sa.Column("head", Key, nullable=False),
         sa.Column("relation", sa.Text, nullable=False),
         sa.Column("tail", Key, nullable=False),
+        sa.Column("import_id", sa.Integer),
         sa.Index("triples_by_identity", "identity", unique=True),
         sa.Index("triples_by_head", "head"),
         sa.Index("triples_by_tail", "tail"),
+        sqlite_autoincrement=True,
     )
     op.create_table(
         "changes",
@@ -72,6 +76,50 @@ def _create_data_tables() -> None:
         sa.Column("revision", sa.BigInteger, nullable=False),
         sa.Column("events", sa.BigInteger, nullable=False),
         sa.Index("changes_by_revision", "kind", "revision"),
+    )
+
+
+def _create_import_tables() -> None:
+    op.create_table(
+        "imports",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.Column("created_at", sa.Double, nullable=False),
+        sa.Column("files", sa.JSON, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "import_claims",
+        sa.Column("import_id", sa.Integer, nullable=False),
+        sa.Column("target", sa.Text, nullable=False),
+        sa.Column("first_id", sa.BigInteger, nullable=False),
+        sa.Column("last_id", sa.BigInteger, nullable=False),
+        sa.Index("claims_by_import", "import_id"),
+    )
+    op.create_table(
+        "import_edits",
+        sa.Column("kind", Key, primary_key=True),
+        sa.Column("key", Key, primary_key=True),
+        sa.Column("import_id", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("edit", sa.JSON, nullable=False),
+        sa.Index("edits_by_import", "import_id", "kind", "key"),
+    )
+    op.create_table(
+        "staged_records",
+        sa.Column("kind", Key, primary_key=True),
+        sa.Column("key", Key, primary_key=True),
+        sa.Column("title", sa.Text),
+        sa.Column("attributes", sa.JSON, nullable=False),
+        sa.Column("metadata", sa.JSON, nullable=False),
+        sa.Column("available", sa.Boolean),
+        sa.Column("group_id", sa.Text),
+    )
+    op.create_table(
+        "staged_counts",
+        sa.Column("import_id", sa.Integer, nullable=False),
+        sa.Column("kind", Key, nullable=False),
+        sa.Column("key", Key, nullable=False),
+        sa.Column("events", sa.BigInteger, nullable=False),
     )
 
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from .changes import Kind
 from .database import Database
-from .tables import changes, items, triples, users
+from .tables import changes, items, triple_is_visible, triples, users
 
 
 class Counts(NamedTuple):
@@ -28,7 +28,9 @@ def read(database: Database) -> Counts:
             events=event_count(connection),
             users=total("user", users.c.user_id, ~users.c.deleted | has_events),
             items=total("item", items.c.item_id, ~items.c.deleted | (items.c.deleted.is_(None) & has_events)),
-            triples=connection.execute(sa.select(sa.func.count()).select_from(triples)).scalar_one(),
+            triples=connection.execute(
+                sa.select(sa.func.count()).select_from(triples).where(triple_is_visible)
+            ).scalar_one(),
         )
 
 

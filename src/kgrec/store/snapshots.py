@@ -12,7 +12,7 @@ from ..arrays import Array, Ints, offsets_of
 from ..history import Events, Log, time_order
 from ..snapshot import Snapshot
 from .database import Database
-from .tables import event_is_visible, events, items, state, triples, users
+from .tables import event_is_visible, events, items, state, triple_is_visible, triples, users
 
 PAGE = 50_000
 
@@ -40,8 +40,10 @@ def read(database: Database) -> Snapshot:
         revision = connection.execute(sa.select(state.c.revision)).scalar_one()
         item_attributes = _attributes(connection, items.c.item_id)
         user_attributes = {key: a for key, a in _attributes(connection, users.c.user_id).items() if a}
-        facts = connection.execute(sa.select(*triples.c["head", "relation", "tail"]).order_by(triples.c.id))
-        all_triples = [(head, relation, tail) for head, relation, tail in facts]
+        facts = (
+            sa.select(*triples.c["head", "relation", "tail"]).where(triple_is_visible).order_by(triples.c.id)
+        )
+        all_triples = [(head, relation, tail) for head, relation, tail in connection.execute(facts)]
         user_codes, item_codes = Codes(user_attributes), Codes()
         type_codes, order_codes = Codes([None]), Codes([None])
         pages = [

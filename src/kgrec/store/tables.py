@@ -26,6 +26,24 @@ keys = sa.Table(
     sa.Column("secret", sa.Text, nullable=False),
 )
 
+# An import's rows are written in many transactions, and all appear when its state becomes "imported".
+imports = sa.Table(
+    "imports",
+    schema,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("state", sa.Text, nullable=False),  # staging, imported, undone or abandoned
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("files", sa.JSON, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+
+def is_published(table: sa.Table) -> sa.ColumnElement[bool]:
+    """True for rows from the API, and for those of finished imports."""
+    finished = sa.select(imports.c.id).where(imports.c.state == sa.literal_column("'imported'"))
+    return table.c.import_id.is_(None) | table.c.import_id.in_(finished)
+
+
 # A deleted event keeps its `identity` and nothing else, so that a retry or a re-import cannot revive it.
 events = sa.Table(
     "events",
@@ -40,13 +58,14 @@ events = sa.Table(
     sa.Column("timestamp", sa.Double),
     sa.Column("order_id", sa.Text),
     sa.Column("event_id", sa.Text),
+    sa.Column("import_id", sa.Integer),
     sa.Index("events_by_identity", "identity", unique=True),
     sa.Index("events_by_user", "user_id"),
     sqlite_autoincrement=True,
 )
 
 # Every query for events includes this.
-event_is_visible = events.c.item_id.is_not(None)
+event_is_visible = events.c.item_id.is_not(None) & is_published(events)
 
 
 def _described(name: str, key: str, *extra: sa.Column[bool] | sa.Column[str]) -> sa.Table:
@@ -76,10 +95,15 @@ triples = sa.Table(
     sa.Column("head", Key, nullable=False),
     sa.Column("relation", sa.Text, nullable=False),
     sa.Column("tail", Key, nullable=False),
+    sa.Column("import_id", sa.Integer),
     sa.Index("triples_by_identity", "identity", unique=True),
     sa.Index("triples_by_head", "head"),
     sa.Index("triples_by_tail", "tail"),
+    sqlite_autoincrement=True,
 )
+
+# Every query for triples includes this.
+triple_is_visible = is_published(triples)
 
 # The change log: one row for each user and item, moved to the revision that last touched it.
 changes = sa.Table(
@@ -90,6 +114,51 @@ changes = sa.Table(
     sa.Column("revision", sa.BigInteger, nullable=False),
     sa.Column("events", sa.BigInteger, nullable=False),  # how many it has now
     sa.Index("changes_by_revision", "kind", "revision"),
+)
+
+# The runs of events or triples that an import supplied, whether or not they were stored already.
+import_claims = sa.Table(
+    "import_claims",
+    schema,
+    sa.Column("import_id", sa.Integer, nullable=False),
+    sa.Column("target", sa.Text, nullable=False),  # "events" or "triples"
+    sa.Column("first_id", sa.BigInteger, nullable=False),
+    sa.Column("last_id", sa.BigInteger, nullable=False),
+    sa.Index("claims_by_import", "import_id"),
+)
+
+# What an import did to each item and user, so that it can be undone.
+import_edits = sa.Table(
+    "import_edits",
+    schema,
+    sa.Column("kind", Key, primary_key=True),
+    sa.Column("key", Key, primary_key=True),
+    sa.Column("import_id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("edit", sa.JSON, nullable=False),
+    sa.Index("edits_by_import", "import_id", "kind", "key"),
+)
+
+# Items and users as the running import will leave them.
+staged_records = sa.Table(
+    "staged_records",
+    schema,
+    sa.Column("kind", Key, primary_key=True),
+    sa.Column("key", Key, primary_key=True),
+    sa.Column("title", sa.Text),
+    sa.Column("attributes", sa.JSON, nullable=False),
+    sa.Column("metadata", sa.JSON, nullable=False),
+    sa.Column("available", sa.Boolean),
+    sa.Column("group_id", sa.Text),
+)
+
+# What the running import or undo will add to `changes.events`. Rows with one key add up.
+staged_counts = sa.Table(
+    "staged_counts",
+    schema,
+    sa.Column("import_id", sa.Integer, nullable=False),
+    sa.Column("kind", Key, nullable=False),
+    sa.Column("key", Key, nullable=False),
+    sa.Column("events", sa.BigInteger, nullable=False),
 )
 
 versions = sa.Table(

@@ -1,0 +1,1 @@
+"""Users' files into typed rows, and back."""
