@@ -37,3 +37,9 @@ def kernel(*, parallel: bool = False) -> Callable[[Callable[P, R]], Callable[P, 
         cache=True, nogil=True, parallel=parallel, fastmath=fastmath, error_model="numpy"
     )
     return decorator
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    """Each row at length one. A row of zeros stays as it is."""
+    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+    return scaled

@@ -1,8 +1,9 @@
 """Users' events as arrays. A user is their history: every model reads one of these."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -31,6 +32,18 @@ class Events:
         """The rated events that count: for each item, the last one. Still oldest first."""
         rated = self[~np.isnan(self.ratings)]
         return rated[last_occurrences(rated.items)]
+
+
+NO_EVENTS = Events(*(np.empty(0, dtype) for dtype in (np.int32, np.float32, np.float64, np.int32)))
+
+
+@dataclass(frozen=True)
+class Profile:
+    """All that a model may know of whoever it answers."""
+
+    events: Events
+    attributes: Mapping[str, Any]
+    user_id: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,21 @@
 """Settings, read from KGREC_* environment variables."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from .errors import InvalidInput, first_problem
+
+if TYPE_CHECKING:
+    from .feedback import Meaning
+
+
+class EventType(BaseModel, frozen=True, extra="forbid"):
+    weight: float | None = Field(default=None, ge=-10, le=10, description="A plain event weighs 1.")
+    hide_days: float | None = Field(default=None, ge=0, description='"inf" hides an item for good.')
 
 
 class Settings(BaseSettings):
@@ -16,11 +24,17 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=lambda: user_data_path("kgrec"), description="Where state lives.")
     database_url: SecretStr | None = Field(default=None, description="Default: SQLite in the home folder.")
     redis_url: SecretStr | None = Field(default=None, description="Default: a cache inside each process.")
+    bundle_url: SecretStr | None = Field(
+        default=None, description="A shared folder or fsspec URL for models. Default: in the home folder."
+    )
     cache_ttl: int = Field(default=300, ge=0, description="Seconds; 0 turns caching off.")
     api_key: SecretStr | None = Field(default=None, description="Default: generated once.")
     admin_key: SecretStr | None = Field(default=None, description="Default: generated once.")
     rating_scale: Annotated[tuple[float, float] | None, NoDecode] = Field(
         default=None, description="Lowest and highest rating, as `1,5`. Ratings outside it are refused."
+    )
+    event_types: dict[str, EventType] = Field(
+        default_factory=dict, description='JSON, such as {"purchase": {"weight": 2, "hide_days": 14}}.'
     )
 
     @field_validator("home")
@@ -37,6 +51,19 @@ class Settings(BaseSettings):
         if len(bounds) != 2 or not bounds[0] < bounds[1]:
             raise ValueError("must be the lowest and the highest rating, such as 1,5")
         return bounds
+
+    def meanings(self) -> "dict[str, Meaning]":
+        """The configured event types. A field that is left out keeps its built-in value."""
+        from .feedback import BUILT_IN, DAY, PLAIN, Meaning
+
+        meanings = {}
+        for name, given in self.event_types.items():
+            weight, hides_for = BUILT_IN.get(name.casefold(), PLAIN)
+            meanings[name] = Meaning(
+                weight if given.weight is None else given.weight,
+                hides_for if given.hide_days is None else given.hide_days * DAY,
+            )
+        return meanings
 
     def folder(self, name: str = "") -> Path:
         """The home folder or a folder in it. It holds keys and personal data, so only its owner may enter."""

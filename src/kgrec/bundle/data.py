@@ -1,0 +1,64 @@
+"""The part of a bundle that is data rather than a model: histories and popularity, as of training."""
+
+import json
+import time
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats
+from ..history import Events, Log
+from ..snapshot import Snapshot
+from .format import Part
+from .texts import Texts, Vocabulary, pack
+
+DATA = "data"
+POPULARITY_HALF_LIFE = 30 * 86_400
+
+
+def data_part(snapshot: Snapshot) -> Part:
+    attributes = (snapshot.user_attributes.get(user_id) for user_id in snapshot.user_ids)
+    item_count = len(snapshot.item_ids)
+    return Part(
+        arrays={
+            **pack("user_ids", snapshot.user_ids),
+            **pack("item_ids", snapshot.item_ids),
+            **pack("user_attributes", (json.dumps(found) if found else "" for found in attributes)),
+            "offsets": snapshot.log.offsets,
+            **snapshot.log.events.columns(),
+            "item_events": np.bincount(snapshot.log.events.items, minlength=item_count),
+            "popularity": recent_popularity(snapshot.log, item_count),
+        },
+        info={"revision": snapshot.revision, "type_names": snapshot.type_names},
+    )
+
+
+def recent_popularity(log: Log, item_count: int) -> Floats:
+    """Each item's users, a user counting half as much for every 30 days since they last touched it."""
+    events = log.distinct().events
+    dated = ~np.isnan(events.timestamps)
+    weights = np.ones(len(events))
+    if dated.any():
+        # The present is where the log ends, and a few stray dates must not move it.
+        present = min(np.quantile(events.timestamps[dated], 0.99, method="lower"), time.time())
+        age = np.maximum(present - events.timestamps[dated], 0)
+        weights[dated] = np.maximum(0.5 ** (age / POPULARITY_HALF_LIFE), 1e-3)
+        weights[~dated] = weights[dated].mean()
+    return np.bincount(events.items, weights, item_count).astype(np.float64)
+
+
+class TrainedData:
+    def __init__(self, part: Part) -> None:
+        arrays = part.arrays
+        self.revision: int = part.info["revision"]
+        self.type_names: list[str | None] = part.info["type_names"]
+        self.user_ids = Vocabulary(arrays, "user_ids")
+        self.item_ids = Vocabulary(arrays, "item_ids")
+        self.log = Log(arrays["offsets"], Events(*(arrays[column.name] for column in fields(Events))))
+        self.item_events = arrays["item_events"]
+        self.popularity = arrays["popularity"]
+        self._attributes = Texts(arrays, "user_attributes")
+
+    def attributes(self, user_row: int) -> dict[str, Any]:
+        return json.loads(text) if (text := self._attributes[user_row]) else {}

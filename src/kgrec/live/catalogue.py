@@ -1,0 +1,121 @@
+"""Every item that a process knows of, in memory, by row."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import repeat
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..bundle.data import TrainedData
+from ..history import Events, Profile
+from ..store.changes import ItemState
+
+UNKNOWN = -1
+COLUMNS = np.dtype([("exists", bool), ("available", bool), ("popularity", np.float64)])
+
+
+class Catalogue:
+    """The bundle's items come first, in its order. Rows are added but never reused."""
+
+    def __init__(self, trained: TrainedData | None) -> None:
+        self.ids: list[str] = []
+        self.states: list[ItemState | None] = []
+        self._rows: dict[str, int] = {}
+        self._columns = {name: np.zeros(64, COLUMNS[name]) for name in COLUMNS.names or ()}
+        self._id_order = np.empty(0, np.int32)
+        self._trained = trained
+        self.enrol(list(trained.item_ids) if trained else [])
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def exists(self) -> Mask:
+        return self._columns["exists"][: len(self)]
+
+    @property
+    def available(self) -> Mask:
+        """It exists, and may be recommended."""
+        return self._columns["available"][: len(self)]
+
+    @property
+    def popularity(self) -> Floats:
+        """Recent users as of training, plus every event since."""
+        return self._columns["popularity"][: len(self)]
+
+    @property
+    def id_order(self) -> Ints:
+        """Each item's place among the sorted ids, which is how ties break."""
+        if len(self._id_order) != len(self):
+            order = np.empty(len(self), np.int32)
+            order[sorted(range(len(self)), key=self.ids.__getitem__)] = np.arange(len(self))
+            self._id_order = order
+        return self._id_order
+
+    def title(self, row: int) -> str | None:
+        return state.title if (state := self.states[row]) else None
+
+    def find(self, item_id: str) -> int | None:
+        row = self._rows.get(item_id)
+        return row if row is not None and self._columns["exists"][row] else None
+
+    def rows(self, item_ids: Sequence[str]) -> Ints:
+        """UNKNOWN for an id that was never stored."""
+        return np.fromiter(map(self._rows.get, item_ids, repeat(UNKNOWN)), np.int32, len(item_ids))
+
+    def enrol(self, item_ids: Sequence[str]) -> Ints:
+        """Rows for stored ids. A new one does not exist until `update` says that it does."""
+        for item_id in item_ids:
+            if item_id not in self._rows:
+                self._rows[item_id] = len(self.ids)
+                self.ids.append(item_id)
+                self.states.append(None)
+        for name, column in self._columns.items():
+            if len(column) < len(self):
+                self._columns[name] = np.pad(column, (0, 2 * len(self) - len(column)))
+        return self.rows(item_ids)
+
+    def update(self, states: Sequence[ItemState]) -> Ints:
+        """Take in changed items, and return the rows of those whose description changed."""
+        rows = self.enrol([state.item_id for state in states])
+        redescribed = []
+        for row, state in zip(rows.tolist(), states, strict=True):
+            if (old := self.states[row]) is None or _description(old) != _description(state):
+                redescribed.append(row)
+            self.states[row] = state
+        exists = np.array([s.events > 0 if s.deleted is None else not s.deleted for s in states], bool)
+        self.exists[rows] = exists
+        self.available[rows] = exists & np.array([s.available is not False for s in states], bool)
+        popularity = np.array([state.events for state in states], np.float64)
+        if self._trained:
+            old_rows = rows < len(self._trained.item_events)
+            then = rows[old_rows]
+            popularity[old_rows] += self._trained.popularity[then] - self._trained.item_events[then]
+        self.popularity[rows] = np.maximum(popularity, 0)
+        return np.array(redescribed, np.int32)
+
+
+def _description(state: ItemState) -> tuple[str | None, ...]:
+    return state.attributes, state.metadata, state.group_id
+
+
+class ItemMap:
+    """Between the catalogue's rows and one model's, which differ if the model was carried over."""
+
+    def __init__(self, catalogue: Catalogue, model_item_ids: Iterable[str]) -> None:
+        self.to_catalogue = catalogue.enrol(list(model_item_ids))
+        # The last entry stands for UNKNOWN, and for every row that is added later.
+        self._to_model = np.full(len(catalogue) + 1, UNKNOWN, np.int32)
+        self._to_model[self.to_catalogue] = np.arange(len(self.to_catalogue))
+
+    def to_model(self, catalogue_rows: Ints) -> Ints:
+        """UNKNOWN for an item that the model was not trained on."""
+        return self._to_model[np.minimum(catalogue_rows, len(self._to_model) - 1)]
+
+    def known(self, profile: Profile) -> Profile:
+        """The profile in the model's rows, without its events on other items."""
+        events = profile.events
+        rows = self.to_model(events.items)
+        events = Events(rows, events.ratings, events.timestamps, events.types)
+        return replace(profile, events=events[rows != UNKNOWN])

@@ -1,0 +1,96 @@
+"""Users' histories: from the bundle if they have not changed since, and otherwise from the store."""
+
+import time
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from cachetools import LRUCache
+
+from ..arrays import Ints
+from ..bundle.data import TrainedData
+from ..feedback import Feedback
+from ..history import NO_EVENTS, Events, Profile, time_order
+from ..records import Action
+from ..store.events import StoredUser
+from .catalogue import UNKNOWN, Catalogue
+
+# Changes are noted by hash, so memory is fixed however many users change. A collision costs one query.
+SLOTS = 2**18
+CACHED_EVENTS = 4_000_000  # at 20 bytes each
+PROFILE_OVERHEAD = 50  # in events
+
+
+class Profiles:
+    def __init__(
+        self, trained: TrainedData | None, catalogue: Catalogue, feedback: Feedback, revision: int
+    ) -> None:
+        self._trained, self._catalogue, self._feedback = trained, catalogue, feedback
+        # With no bundle, everyone counts as changed.
+        self._changed_at = array("q", [0 if trained else revision]) * SLOTS
+        self._loaded: LRUCache[str, tuple[int, Profile]] = LRUCache(
+            CACHED_EVENTS, getsizeof=lambda entry: min(len(entry[1].events) + PROFILE_OVERHEAD, CACHED_EVENTS)
+        )
+
+    def note_changes(self, changes: Iterable[tuple[str, int]]) -> None:
+        for user_id, revision in changes:
+            slot = hash(user_id) % SLOTS
+            self._changed_at[slot] = max(self._changed_at[slot], revision)
+
+    def current(self, user_id: str) -> Profile | None:
+        """None if the store has to be asked."""
+        changed_at = self._changed_at[hash(user_id) % SLOTS]
+        if not changed_at:
+            return self._as_trained(user_id)
+        loaded_at, profile = self._loaded.get(user_id, (0, None))
+        return profile if loaded_at >= changed_at else None
+
+    def last_known(self, user_id: str) -> Profile:
+        """For when the store cannot be asked."""
+        return self._loaded[user_id][1] if user_id in self._loaded else self._as_trained(user_id)
+
+    def remember(self, user_id: str, stored: StoredUser, revision: int) -> Profile:
+        """Keep what a query found that began when the store had reached `revision`."""
+        events = NO_EVENTS
+        if stored.events:
+            item_ids, ratings, timestamps, types = zip(*stored.events, strict=True)
+            events = self._in_time_order(self._catalogue.enrol(item_ids), ratings, timestamps, types)
+        profile = Profile(events, stored.attributes, user_id)
+        self._loaded[user_id] = revision, profile
+        return profile
+
+    def extended(self, profile: Profile, actions: Sequence[Action]) -> Profile:
+        """A profile with events that are not stored. One with no time happened now."""
+        if not actions:
+            return profile
+        now = float(int(time.time()) + 1)
+        added = self._in_time_order(
+            self._catalogue.rows([action.item_id for action in actions]),
+            [action.rating for action in actions],
+            [now if action.timestamp is None else action.timestamp for action in actions],
+            [action.type for action in actions],
+        )
+        old, new = profile.events.columns(), added[added.items != UNKNOWN].columns()
+        events = Events(*(np.concatenate([old[name], new[name]]) for name in old))
+        return replace(profile, events=events[time_order(events.timestamps)])
+
+    def _in_time_order(
+        self,
+        items: Ints,
+        ratings: Sequence[float | None],
+        timestamps: Sequence[float | None],
+        types: Sequence[str | None],
+    ) -> Events:
+        events = Events(
+            items,
+            np.array(ratings, np.float32),
+            np.array(timestamps, np.float64),
+            self._feedback.codes(types),
+        )
+        return events[time_order(events.timestamps)]
+
+    def _as_trained(self, user_id: str) -> Profile:
+        if self._trained is None or (row := self._trained.user_ids.find(user_id)) is None:
+            return Profile(NO_EVENTS, {}, user_id)
+        return Profile(self._trained.log.of(row), self._trained.attributes(row), user_id)

@@ -1,0 +1,72 @@
+"""One model version together with the present data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from ..arrays import Ints
+from ..bundle.data import DATA, TrainedData
+from ..bundle.format import Bundle
+from ..bundle.storage import Storage
+from ..feedback import Feedback
+from ..history import Profile
+from ..settings import Settings
+from ..store import changes, events
+from ..store.changes import Head, ItemState
+from ..store.database import Database
+from .catalogue import Catalogue
+from .profiles import Profiles
+
+
+@dataclass(frozen=True)
+class Update:
+    head: Head
+    users: Sequence[tuple[str, int]] = ()
+    items: Sequence[ItemState] = ()
+
+
+class Live:
+    """`read_changes` may run on any thread. Everything else belongs to one."""
+
+    def __init__(self, database: Database, settings: Settings, head: Head, bundle: Bundle | None) -> None:
+        self.database, self.settings, self.bundle = database, settings, bundle
+        self.version = str(head.version) if bundle else None
+        self.revision = head.revision
+        self.trained = trained = TrainedData(bundle.parts[DATA]) if bundle else None
+        self.feedback = Feedback(trained.type_names if trained else [None], settings.meanings())
+        self.catalogue = Catalogue(trained)
+        self.profiles = Profiles(trained, self.catalogue, self.feedback, head.revision)
+        self.on_redescribed: list[Callable[[Ints], None]] = []
+        users = changes.changed_users(database, trained.revision) if trained else ()
+        self.apply(Update(head, users, changes.changed_items(database, 0)))
+
+    @classmethod
+    def open(cls, database: Database, settings: Settings) -> Self:
+        """With the active version, if there is one."""
+        head = changes.head(database)
+        return cls(database, settings, head, Storage(settings).open(head.checksum) if head.checksum else None)
+
+    def read_changes(self) -> Update:
+        since, head = self.revision, changes.head(self.database)
+        if head.revision <= since:
+            return Update(head)
+        return Update(
+            head, changes.changed_users(self.database, since), changes.changed_items(self.database, since)
+        )
+
+    def apply(self, update: Update) -> None:
+        self.profiles.note_changes(update.users)
+        if update.items and len(rows := self.catalogue.update(update.items)):
+            for listener in self.on_redescribed:
+                listener(rows)
+        self.revision = max(self.revision, update.head.revision)
+
+    def load_profiles(self, user_ids: Sequence[str]) -> list[Profile]:
+        """Blocks on the store for users who have changed since training."""
+        found = {user_id: self.profiles.current(user_id) for user_id in user_ids}
+        changed = [user_id for user_id, profile in found.items() if profile is None]
+        loaded = {
+            user_id: self.profiles.remember(user_id, stored, self.revision)
+            for user_id, stored in zip(changed, events.load_users(self.database, changed), strict=True)
+        }
+        return [found[user_id] or loaded[user_id] for user_id in user_ids]

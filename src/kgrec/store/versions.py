@@ -1,0 +1,81 @@
+"""Trained versions, and which one is active."""
+
+import time
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from ..errors import Conflict, NotFound
+from .database import Database
+from .tables import state, versions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained:
+    """What a training run reports of itself."""
+
+    checksum: str | None
+    data_revision: int
+    last_event: int
+    events: int
+    settings: dict[str, Any]
+    metrics: dict[str, float]
+    timings: dict[str, float]
+    notes: list[str]
+    created_at: float = field(default_factory=time.time)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Version(Trained):
+    version: int
+    retired_at: float | None
+    active: bool
+
+
+_ALL = sa.select(
+    versions, sa.func.coalesce(versions.c.version == state.c.active_version, False).label("active")
+).join(state, sa.true())
+
+
+def newest_first(database: Database) -> list[Version]:
+    with database.connect() as connection:
+        return [
+            Version(**row) for row in connection.execute(_ALL.order_by(versions.c.version.desc())).mappings()
+        ]
+
+
+def active(database: Database) -> Version | None:
+    with database.connect() as connection:
+        row = connection.execute(_ALL.where(versions.c.version == state.c.active_version)).mappings().first()
+    return Version(**row) if row else None
+
+
+def is_held(connection: sa.Connection) -> bool:
+    """Whether someone rolled back, and has not asked for another version since."""
+    return bool(connection.scalar(sa.select(state.c.held)))
+
+
+def publish(connection: sa.Connection, trained: Trained) -> int:
+    """Record a new version and make it the active one, inside a `Database.write`."""
+    number: int = (connection.scalar(sa.select(sa.func.max(versions.c.version))) or 0) + 1
+    connection.execute(sa.insert(versions).values(version=number, **asdict(trained)))
+    _switch(connection, number, held=False)
+    return number
+
+
+def activate(database: Database, number: int) -> None:
+    """Going back to an older version also holds it against automatic training."""
+    with database.write() as (connection, _):
+        checksums = dict(connection.execute(sa.select(versions.c.version, versions.c.checksum)).all())
+        if number not in checksums:
+            raise NotFound(f"There is no model version {number}.")
+        if checksums[number] is None:
+            raise Conflict(f"Version {number} has been pruned, so it cannot be activated.")
+        _switch(connection, number, held=number < max(checksums))
+
+
+def _switch(connection: sa.Connection, number: int, held: bool) -> None:
+    was_active = versions.c.version == sa.select(state.c.active_version).scalar_subquery()
+    connection.execute(sa.update(versions).where(was_active).values(retired_at=time.time()))
+    connection.execute(sa.update(state).values(active_version=number, held=held))
