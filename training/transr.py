@@ -21,7 +21,7 @@ class TransR(KGEModel):  # type: ignore[misc]
         nn.init.normal_(self.projections, std=hidden_channels**-0.5)
 
     def distance(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
-        """g for triples grouped by relation, so that a group shares one W_r: [G, M], [G], [G, M] -> [G, M]."""
+        """g for triples grouped by relation, each group with one W_r: [G, M], [G], [G, M] -> [G, M]."""
         ends = self.node_emb(torch.stack([heads, tails]))  # one look-up, so one gradient to fill
         projected = torch.bmm(ends[0] - ends[1], self.projections.index_select(0, relations))
         return (projected + self.rel_emb(relations)[:, None]).square().sum(dim=-1)  # type: ignore[no-any-return]

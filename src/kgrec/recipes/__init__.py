@@ -1,0 +1,1 @@
+"""What can be set about training. Kept apart from it, so the API can check a request without torch."""

@@ -1,0 +1,1 @@
+"""The collaborative knowledge graph, and attention over its edges."""

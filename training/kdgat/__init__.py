@@ -1,0 +1,1 @@
+"""ML-KDGATMoco (Rong et al., 2024). Equation numbers are the paper's."""

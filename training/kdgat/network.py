@@ -1,0 +1,167 @@
+"""The encoder: dynamic attention and Bi-Interaction over the collaborative knowledge graph."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from kgrec.recipes.ranking import RankingRecipe
+
+from ..graph.adjacency import Adjacency
+from ..graph.attention import Scoring, attend
+from ..graph.collaborative import CollaborativeGraph, Users
+from ..transr import TransR
+from .plan import Plan
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The edges that a pass reads: only items need the last layer, so only they have edges there."""
+
+    inner: Adjacency | None
+    last: Adjacency
+
+    @classmethod
+    def of(cls, graph: CollaborativeGraph, layers: int) -> "Reach":
+        return cls(graph.edges(graph.node_count) if layers > 1 else None, graph.edges(graph.item_count))
+
+
+class View(NamedTuple):
+    """One copy of the graph, as the weight of each edge in a `Reach`."""
+
+    inner: Tensor | None
+    last: Tensor
+
+
+class Nodes(NamedTuple):
+    """What a pass over the graph leaves for encoding users."""
+
+    scoring: Scoring
+    values: list[Tensor]  # for each layer, [nodes, d] before it
+    items: Tensor  # e*, [items, L·d]
+
+
+class Attention(nn.Module):
+    """The per-node half of equations 5 to 8: e' = LayerNorm(e + Transform(e)), then each third of W."""
+
+    def __init__(self, dimensions: int, recipe: RankingRecipe) -> None:
+        super().__init__()
+        self.node_norm = TransformNorm(dimensions, recipe.transform_rank)
+        self.relation_norm = TransformNorm(recipe.relation_dimensions, None)
+        self.ends = nn.Linear(dimensions, 2 * recipe.attention_dimensions, bias=False)
+        self.relation = nn.Linear(recipe.relation_dimensions, recipe.attention_dimensions, bias=False)
+        self.a = nn.Parameter(torch.zeros(recipe.attention_dimensions))  # starts as a plain mean
+
+    def forward(self, nodes: Tensor, relations: Tensor) -> Scoring:
+        head_part, tail_part = self.ends(self.node_norm(nodes)).chunk(2, dim=1)
+        return Scoring(
+            head_part, tail_part.contiguous(), self.relation(self.relation_norm(relations)), self.a
+        )
+
+
+class TransformNorm(nn.Module):
+    """LayerNorm(e + Transform(e)), with a linear Transform. W follows it, so LayerNorm needs no scale."""
+
+    def __init__(self, dimensions: int, rank: int | None) -> None:
+        super().__init__()
+        self.down = nn.Linear(dimensions, rank, bias=False) if rank else nn.Identity()
+        self.up = nn.Parameter(torch.zeros(rank or dimensions, dimensions))
+
+    def forward(self, e: Tensor) -> Tensor:
+        return F.layer_norm(torch.addmm(e, self.down(e), self.up), e.shape[1:])
+
+
+class BiInteraction(nn.Module):
+    """LeakyReLU(W₁(e + e_N)) + LeakyReLU(W₂(e ⊙ e_N)) (9 to 11)."""
+
+    def __init__(self, dimensions: int, slope: float) -> None:
+        super().__init__()
+        self.slope = slope
+        self.w1 = nn.Parameter(torch.eye(dimensions))
+        self.w2 = nn.Parameter(torch.randn(dimensions, dimensions) * 0.5 / dimensions**0.5)
+
+    def forward(self, e: Tensor, neighbourhood: Tensor) -> Tensor:
+        added, multiplied = (e + neighbourhood) @ self.w1, e * neighbourhood
+        if self.slope == 1:
+            return torch.addmm(added, multiplied, self.w2)
+        return F.leaky_relu(added, self.slope) + F.leaky_relu(multiplied @ self.w2, self.slope)
+
+
+class Encoder(nn.Module):
+    def __init__(self, graph: CollaborativeGraph, recipe: RankingRecipe, plan: Plan) -> None:
+        super().__init__()
+        d, joined = plan.dimensions, plan.dimensions * recipe.layers
+        self.dropout = recipe.message_dropout
+        self.temperature = plan.temperature if recipe.objective == "softmax" else None
+        self.kg = TransR(graph.node_count, graph.relation_count, d, recipe.relation_dimensions)
+        if recipe.objective == "softmax":
+            nn.init.normal_(self.kg.node_emb.weight, std=0.1)
+        self.item_bias = nn.Parameter(torch.zeros(graph.item_count))
+        self.attention = Attention(d, recipe)
+        self.layers = nn.ModuleList(BiInteraction(d, recipe.slope) for _ in range(recipe.layers))
+        # z = W⁽²⁾ ReLU(W⁽¹⁾ e*) (13), for the contrastive loss only
+        self.projection = nn.Sequential(
+            nn.Linear(joined, d, bias=False), nn.ReLU(), nn.Linear(d, d, bias=False)
+        )
+
+    def embeddings(self) -> list[nn.Parameter]:
+        return [self.kg.node_emb.weight, self.item_bias]
+
+    def dense_parameters(self) -> Iterator[nn.Parameter]:
+        return (p for p in self.parameters() if all(p is not embedding for embedding in self.embeddings()))
+
+    def scoring(self) -> Scoring:
+        """The same for every view, since views differ only in their edges."""
+        return self.attention(self.kg.node_emb.weight, self.kg.rel_emb.weight)  # type: ignore[no-any-return]
+
+    def nodes(self, reach: Reach, view: View, scoring: Scoring, noise: torch.Generator | None) -> Nodes:
+        values = [self.kg.node_emb.weight]
+        for layer in self.layers[:-1]:
+            assert reach.inner is not None and view.inner is not None
+            heard = attend(reach.inner, view.inner, scoring, values[-1])
+            values.append(self._dropped(layer(values[-1], heard), noise))
+        count = reach.last.head_count
+        heard = attend(
+            reach.last, view.last, scoring._replace(head_part=scoring.head_part[:count]), values[-1]
+        )
+        last = self._dropped(self.layers[-1](values[-1][:count], heard), noise)
+        return Nodes(scoring, values, _joined([*(value[:count] for value in values[1:]), last]))
+
+    def users(self, nodes: Nodes, users: Users, weights: Tensor, noise: torch.Generator | None) -> Tensor:
+        """e* (12) of each user, [B, L·d]."""
+        scoring = nodes.scoring._replace(head_part=nodes.scoring.head_part.index_select(0, users.nodes))
+        states = [nodes.values[0].index_select(0, users.nodes)]
+        for layer, values in zip(self.layers, nodes.values, strict=True):
+            heard = attend(users.edges, weights, scoring, values)
+            states.append(self._dropped(layer(states[-1], heard), noise))
+        return _joined(states[1:])
+
+    def user_vectors(self, users: Tensor) -> Tensor:
+        """A user's vector times an item's is the score: e*_u · e*_i (20), or cosine + T × the item's bias."""
+        return users if self.temperature is None else F.pad(_unit(users), (0, 1), value=1.0)
+
+    def item_vectors(self, items: Tensor, rows: Tensor | None = None) -> Tensor:
+        bias = self.item_bias if rows is None else self.item_bias.index_select(0, rows)
+        items = items if rows is None else items.index_select(0, rows)
+        if self.temperature is None:
+            return items
+        return torch.cat([_unit(items), self.temperature * bias[:, None]], dim=1)
+
+    def _dropped(self, e: Tensor, noise: torch.Generator | None) -> Tensor:
+        if noise is None or not self.dropout:
+            return e
+        # Random numbers are slow on a CPU, so rows draw their masks from a small pool.
+        pool = torch.rand(min(len(e), 256), e.shape[1], generator=noise, device=e.device) >= self.dropout
+        drawn = torch.randint(len(pool), (len(e),), generator=noise, device=e.device)
+        return e * (pool / (1 - self.dropout)).index_select(0, drawn)
+
+
+def _joined(layers: list[Tensor]) -> Tensor:
+    return layers[0] if len(layers) == 1 else torch.cat(layers, dim=1)
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    return vectors * (torch.linalg.vecdot(vectors, vectors) + 1e-20).rsqrt()[:, None]
