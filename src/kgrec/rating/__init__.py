@@ -1,0 +1,1 @@
+"""Rating prediction (KG-LSTM-UserCF): history -> factors, neighbours, sequence and graph -> a rating."""

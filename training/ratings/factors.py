@@ -1,0 +1,101 @@
+"""Samples the factor model, and folds the samples into one linear model that serving can solve exactly."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from kgrec.arrays import Array, Floats
+from kgrec.history import Log
+from kgrec.rating.factors import NOISE_PRIOR
+
+from ..run import Run
+from .data import RatingData
+from .features import unit_length
+from .gibbs import Side
+
+ITEM_NOISE_PRIOR = 40.0
+
+
+class Chain:
+    """One Markov chain. It runs on the training share of the ratings, then carries on with all of them."""
+
+    def __init__(self, data: RatingData, traits: Any, facts: Sequence[Any], rank: int, seed: int) -> None:
+        random = np.random.default_rng(seed)
+        self._data, self._traits, self._facts = data, traits, facts
+        self.users = Side(len(data.user_ids), rank + 1, NOISE_PRIOR, random)
+        self.items = Side(len(data.item_ids), rank + 1, ITEM_NOISE_PRIOR, random)
+        self.noise_precision = 1.5
+
+    def run(self, log: Log, burn_in: int, sweeps: int, stage: str, run: Run) -> dict[str, Array]:
+        shape = log.user_count, len(self._data.item_ids)
+        by_item = sp.csr_array(
+            (self._data.standard(log), log.events.items, log.offsets), shape=shape
+        ).T.tocsr()
+        by_user = by_item.T.tocsr()  # a copy in order: SciPy would otherwise sort the log's items in place
+        self.users.observe(by_user, [_implicit(by_user), self._traits])
+        self.items.observe(by_item, [_implicit(by_item), *self._facts])
+        average = Average(self)
+        for sweep in range(sweeps):
+            self.users.sweep(self.items, self.noise_precision)
+            squares = self.items.sweep(self.users, self.noise_precision).sum(dtype=np.float64)
+            # The extra ratings keep data without noise from driving the precision to infinity.
+            self.noise_precision = (by_user.nnz + 2) / (float(squares) + 2 + 0.01 * by_user.nnz)
+            if sweep >= burn_in:
+                average.add(self)
+            run.plot(
+                f"ratings/{stage} noise", sweep + 1, self._data.units.deviation / self.noise_precision**0.5
+            )
+            run.report(f"Ratings: {stage}", (sweep + 1) / sweeps)
+        return average.arrays()
+
+
+def _implicit(ratings: Any) -> Any:
+    """Who rated what, whatever the rating: 1 / √n in each of a row's n places."""
+    ones = np.ones(ratings.nnz, np.float32)
+    return unit_length(sp.csr_array((ones, ratings.indices, ratings.indptr), shape=ratings.shape))
+
+
+class Average:
+    """The mean and covariance of a user's ratings, averaged over samples.
+
+    Samples differ by rotations, so their factors cannot be averaged. But with Q = [q ‖ 1] / √λ, each says
+    that ratings have covariance Q Qᵀ and mean b + Q (√λ Wᵀx), and those can. The sum of the Q Qᵀ is kept at
+    twice the rank by its leading eigenvectors; what is dropped counts as each item's noise.
+    """
+
+    def __init__(self, chain: Chain) -> None:
+        item_count, width = chain.items.rows.shape
+        self._rank, self._count = KEEP * width, 0
+        self._vectors = np.zeros((item_count, 0), np.float32)
+        self._weights = np.zeros((len(chain.users.weights), 0), np.float32)
+        self._biases, self._bias_squares, self._variances, self._noise = np.zeros((4, item_count))
+
+    def add(self, chain: Chain) -> None:
+        items, roots = chain.items.rows, np.sqrt(chain.users.precisions)
+        vectors = np.column_stack([items[:, :-1], np.ones(len(items), np.float32)]) / roots
+        self._count += 1
+        self._biases += items[:, -1]
+        self._variances += np.square(vectors).sum(axis=1)
+        self._noise += 1 / (chain.noise_precision * chain.items.noise_precisions)
+        vectors = np.hstack([self._vectors, vectors])
+        weights = np.hstack([self._weights, chain.users.weights * roots])
+        weighted = vectors * np.sqrt(chain.items.sizes + 1, dtype=np.float32)[:, None] ** POWER
+        leading = np.linalg.eigh(weighted.T @ weighted)[1][:, -self._rank :]
+        self._vectors, self._weights = vectors @ leading, weights @ leading
+
+    def arrays(self) -> dict[str, Array]:
+        vectors: Floats = self._vectors / self._count**0.5
+        dropped = np.maximum(self._variances / self._count - np.square(vectors).sum(axis=1), 0)
+        arrays = {
+            "factor_biases": self._biases / self._count,
+            "factor_vectors": vectors,
+            "factor_noise": self._noise / self._count + dropped,
+            "factor_weights": self._weights / self._count**0.5,
+        }
+        return {name: array.astype(np.float32) for name, array in arrays.items()}
+
+
+KEEP = 2
+POWER = 1

@@ -1,0 +1,50 @@
+"""Stores the users who serve as neighbours: their vectors, and who rated each item how."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kgrec.arrays import offsets_of, unit_rows
+from kgrec.bundle.format import Part
+from kgrec.history import Log
+from kgrec.rating.factors import Factors
+from kgrec.rating.model import read_only
+from kgrec.rating.sequence import Sequence
+
+from ..run import Run
+from .data import RatingData, damped_means
+
+ITEM_DAMPING = 3.0
+
+
+def with_raters(part: Part, data: RatingData, log: Log, traits: list[list[int]], run: Run) -> Part:
+    """Each user goes through the code that serves them, so a stored vector is the one a request gets."""
+    arrays = read_only(part.arrays)
+    sequence = Sequence(arrays, part.info["window"])
+    factors = Factors(arrays) if "factor_vectors" in arrays else None
+    items, ratings, item_count = log.events.items, data.standard(log), len(data.item_ids)
+    vectors = np.empty((log.user_count, arrays["item_outputs"].shape[1]), np.float32)
+    deviations = ratings - damped_means(log.users, ratings, log.user_count, 0)[log.users]
+    for user in range(log.user_count):
+        own = slice(log.offsets[user], log.offsets[user + 1])
+        vectors[user] = sequence.vector(items[own], ratings[own])
+        if factors:
+            deviations[own] = factors.taste(items[own], ratings[own], traits[user], items[:0]).residuals
+        if user % 1000 == 0:
+            run.report("Ratings: neighbours", user / log.user_count)
+    by_item, sizes = np.argsort(items, kind="stable"), np.bincount(items, minlength=item_count)
+    means = damped_means(items, ratings, item_count, ITEM_DAMPING)
+    spreads = np.sqrt(
+        1 + damped_means(items, (ratings - means[items]) ** 2 - 1, item_count, 4 * ITEM_DAMPING)
+    )
+    added = {
+        "user_centre": vectors.mean(axis=0),
+        "user_vectors": unit_rows(vectors - vectors.mean(axis=0)),
+        "user_sizes": np.diff(log.offsets).astype(np.float32),
+        "rater_offsets": offsets_of(sizes),
+        "raters": log.users[by_item],
+        "rater_ratings": log.events.ratings[by_item],
+        "rater_deviations": deviations[by_item],
+        "item_statistics": np.stack([means, spreads, sizes], axis=1, dtype=np.float32),
+    }
+    return replace(part, arrays={**part.arrays, **added})
