@@ -1,6 +1,45 @@
-from ..errors import KgrecError
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import InvalidInput
+from ..files.options import ExportKind
+
+OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".tsv", ".zip")
 
 
-def export() -> None:
-    """Write stored data as CSV or Parquet."""
-    raise KgrecError("Export is not available yet.")
+class Format(StrEnum):
+    csv = "csv"
+    parquet = "parquet"
+
+
+def export(
+    kind: Annotated[ExportKind, typer.Argument(help="What to write.")],
+    out: Annotated[
+        Path | None, typer.Option(help="A .csv, .csv.gz or .parquet file. Default: standard output.")
+    ] = None,
+    file_format: Annotated[
+        Format | None, typer.Option("--format", help="Default: by the file's name, or CSV.")
+    ] = None,
+) -> None:
+    """Write stored data, or the active model's embeddings, as CSV or Parquet.
+
+    Importing the result gives the same data.
+    """
+    from ..files import exporting
+    from ..settings import load_settings
+    from ..store.database import Database
+
+    suffix = out.suffix.lower() if out else ""
+    if suffix in OTHER_FORMATS and not file_format:
+        raise InvalidInput(
+            f"Export writes CSV or Parquet, so end the name in .csv, .csv.gz or .parquet, not {suffix}."
+        )
+    parquet = file_format == Format.parquet if file_format else suffix in (".parquet", ".pq")
+    settings = load_settings()
+    count = exporting.export(Database.open(settings), settings, kind, out, parquet)
+    if out:
+        print(f"Wrote {count:,} rows to {out}", file=sys.stderr)

@@ -1,19 +1,101 @@
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from pydantic import ValidationError
 
-from ..files.options import FileKind, ImportOptions
+from ..errors import InvalidInput, first_problem
+from ..files.options import TIME_FORMATS, FileKind, ImportOptions
 from .progress import progress_bars
 
+if TYPE_CHECKING:
+    from ..store.database import Database
 
-def import_files(paths: list[Path], kind: Annotated[FileKind | None, typer.Option("--as")] = None) -> None:
-    """Import interactions, items, users and triples."""
-    from ..files.importing import import_paths
+
+def import_files(
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="PATH...", help="Files, folders, or gzip and zip archives.")
+    ] = None,
+    kind: Annotated[
+        FileKind | None, typer.Option("--as", help="Default: read from each file's columns.")
+    ] = None,
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="FIELD=NAME", help="Name a column: user_id=Kunde. Repeatable.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Leave a column out. Repeatable.")
+    ] = None,
+    header: Annotated[
+        str, typer.Option(metavar="NAME,NAME", help="Column names, for files that have none.")
+    ] = "",
+    encoding: Annotated[str | None, typer.Option(help="Default: UTF-8, UTF-16 or Windows-1252.")] = None,
+    decimal: Annotated[
+        str | None, typer.Option(metavar=".|,", help="Default: read from the numbers.")
+    ] = None,
+    time_format: Annotated[
+        str | None, typer.Option(help=f"{', '.join(TIME_FORMATS)}, or a pattern such as %d.%m.%Y.")
+    ] = None,
+    skip_bad_rows: Annotated[
+        bool, typer.Option("--skip-bad-rows", help="Write bad rows to a side file, and import the rest.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show the mapping, a sample and the counts, and store nothing.")
+    ] = False,
+    undo: Annotated[int | None, typer.Option(metavar="ID", help="Take an earlier import back.")] = None,
+    show_list: Annotated[bool, typer.Option("--list", help="Show earlier imports and their ids.")] = False,
+) -> None:
+    """Import interactions, items, users and triples: all of the files or, on any fault, nothing.
+
+    Reads CSV, TSV, JSON, JSON Lines, Parquet, xlsx, N-Triples, MovieLens and RecBole's atomic files.
+    Importing a file twice changes nothing.
+    """
+    from ..files.importing import import_paths, undo_import
     from ..settings import load_settings
     from ..store.database import Database
 
+    if bool(paths) + (undo is not None) + show_list != 1:
+        raise InvalidInput("Give files to import, or --undo ID, or --list.")
+    if dry_run and not paths:
+        raise InvalidInput("--dry-run goes only with files to import.")
+    if malformed := [pair for pair in column or [] if not pair.partition("=")[2]]:
+        raise InvalidInput(f"--column takes FIELD=NAME, such as user_id=Kunde, not {malformed[0]!r}.")
+    try:
+        options = ImportOptions.model_validate(
+            {
+                "kind": kind,
+                "columns": dict(pair.split("=", 1) for pair in column or []),
+                "ignore": ignore or [],
+                "header": [name.strip() for name in header.split(",")] if header else [],
+                "encoding": encoding,
+                "decimal": decimal,
+                "time_format": time_format,
+                "skip_bad_rows": skip_bad_rows,
+                "dry_run": dry_run,
+            }
+        )
+    except ValidationError as error:
+        name, _, cause = first_problem(error).partition(":")
+        raise InvalidInput(f"--{name.replace('_', '-').removesuffix('s')}:{cause}.") from None
     settings = load_settings()
+    database = Database.open(settings)
+    if show_list:
+        print(_past_imports(database))
+        return
     with progress_bars() as report:
-        summary = import_paths(Database.open(settings), settings, paths, ImportOptions(kind=kind), report)
-    print(summary)
+        if undo is None:
+            result = str(import_paths(database, settings, paths or [], options, report))
+        else:
+            result = undo_import(database, undo, report)
+    print(result)
+
+
+def _past_imports(database: "Database") -> str:
+    from ..store.imports.known import past_imports
+
+    lines = [
+        f"{past.id:>4}  {datetime.fromtimestamp(past.created_at, UTC):%Y-%m-%d %H:%M} UTC  "
+        f"{past.state:<8}  {', '.join(past.files)}"
+        for past in past_imports(database)
+    ]
+    return "\n".join(lines) or "There are no imports."

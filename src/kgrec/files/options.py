@@ -1,8 +1,30 @@
 """What a user may say about their files when kgrec cannot tell."""
 
+import io
 from enum import StrEnum
+from typing import Literal, get_args
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
+
+FieldName = Literal[
+    "user_id",
+    "item_id",
+    "type",
+    "rating",
+    "value",
+    "quantity",
+    "timestamp",
+    "order_id",
+    "event_id",
+    "title",
+    "available",
+    "group_id",
+    "head",
+    "relation",
+    "tail",
+    "entity_id",
+]
+TIME_FORMATS = ("day-first", "month-first", "seconds", "milliseconds", "spreadsheet")
 
 
 class FileKind(StrEnum):
@@ -12,5 +34,50 @@ class FileKind(StrEnum):
     triples = "triples"
 
 
+class ExportKind(StrEnum):
+    interactions = "interactions"
+    items = "items"
+    users = "users"
+    triples = "triples"
+    embeddings = "embeddings"
+
+
 class ImportOptions(BaseModel, frozen=True, extra="forbid"):
     kind: FileKind | None = Field(default=None, description="Default: read from each file's columns.")
+    columns: dict[str, str] = Field(
+        default={}, description='Which column holds a field: {"user_id": "Kunde"}.'
+    )
+    ignore: list[str] = Field(default=[], description="Columns to leave out.")
+    header: list[str] = Field(default=[], description="Column names, for files that have none.")
+    encoding: str | None = Field(default=None, description="Default: UTF-8, UTF-16 or Windows-1252.")
+    decimal: Literal[".", ","] | None = Field(default=None, description="Default: read from the numbers.")
+    time_format: str | None = Field(
+        default=None, description=f"{', '.join(TIME_FORMATS)} or a strptime pattern."
+    )
+    skip_bad_rows: bool = Field(
+        default=False, description="Write bad rows to a side file, and import the rest."
+    )
+    dry_run: bool = Field(default=False, description="Say what would happen, and store nothing.")
+
+    @field_validator("columns")
+    @classmethod
+    def _known_fields(cls, columns: dict[str, str]) -> dict[str, str]:
+        if unknown := columns.keys() - get_args(FieldName):
+            raise ValueError(f"{min(unknown)!r} is not one of {', '.join(get_args(FieldName))}")
+        return columns
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            io.TextIOWrapper(io.BytesIO(), encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"{encoding!r} is not a known text encoding") from None
+        return encoding
+
+    @field_validator("time_format")
+    @classmethod
+    def _known_time_format(cls, name: str | None) -> str | None:
+        if name and name not in TIME_FORMATS and "%" not in name:
+            raise ValueError(f"must be {', '.join(TIME_FORMATS)} or a pattern such as %d.%m.%Y")
+        return name

@@ -10,8 +10,9 @@ from ..records import Item, User
 from . import changes, events, tables
 from .changes import Kind
 from .database import Database, chunks, insert
+from .imports import hidden
 
-TABLES = {"item": tables.items, "user": tables.users}
+TABLES: dict[Kind, sa.Table] = {"item": tables.items, "user": tables.users}
 RECORDS: dict[Kind, type[Item] | type[User]] = {"item": Item, "user": User}
 
 
@@ -32,7 +33,7 @@ def existing_ids(database: Database, kind: Kind, keys: Sequence[str]) -> set[str
 def put(database: Database, kind: Kind, records: Sequence[Item | User]) -> None:
     """Create or replace whole records. Of two with one id, the later counts."""
     with database.write() as (connection, revision):
-        _save(connection, revision, kind, [record.model_dump() for record in records])
+        save(connection, revision, kind, [record.model_dump() for record in records])
 
 
 def patch_items(database: Database, patches: Sequence[Item]) -> None:
@@ -47,9 +48,9 @@ def patch_items(database: Database, patches: Sequence[Item]) -> None:
             for details in given.keys() & {"attributes", "metadata"}:
                 merged = item[details] | given[details]
                 given[details] = {name: value for name, value in merged.items() if value is not None}
-                _check_size(patch.item_id, details, given[details])
+                check_size("item", patch.item_id, details, given[details])
             item.update(given)
-        _save(connection, revision, "item", list(current.values()))
+        save(connection, revision, "item", list(current.values()))
 
 
 def delete(database: Database, kind: Kind, key: str) -> None:
@@ -59,14 +60,15 @@ def delete(database: Database, kind: Kind, key: str) -> None:
             raise NotFound(f"There is no {kind} {key!r}.")
         if kind == "user":
             events.erase(connection, revision, key)
-        _save(connection, revision, kind, [_blank(kind, key) | {"deleted": True}])
+            hidden.forget_user(connection, key)
+        save(connection, revision, kind, [_blank(kind, key) | {"deleted": True}])
 
 
-def _check_size(item_id: str, details: str, merged: dict[str, Any]) -> None:
+def check_size(kind: Kind, key: str, details: str, merged: dict[str, Any]) -> None:
     try:
-        Item.model_validate({"item_id": item_id, details: merged})
+        RECORDS[kind].model_validate({f"{kind}_id": key, details: merged})
     except ValueError:
-        raise InvalidInput(f"The {details} of item {item_id!r} would pass the size limit.") from None
+        raise InvalidInput(f"The {details} of {kind} {key!r} would pass the size limit.") from None
 
 
 def _blank(kind: Kind, key: str) -> dict[str, Any]:
@@ -91,7 +93,7 @@ def _existing(connection: sa.Connection, kind: Kind, keys: Sequence[str]) -> dic
     return found
 
 
-def _save(connection: sa.Connection, revision: int, kind: Kind, records: list[dict[str, Any]]) -> None:
+def save(connection: sa.Connection, revision: int, kind: Kind, records: list[dict[str, Any]]) -> None:
     table, key = TABLES[kind], f"{kind}_id"
     rows = {record[key]: {"deleted": False} | record for record in records}
     if not rows:

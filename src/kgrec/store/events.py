@@ -1,6 +1,7 @@
 """Storing, reading, moving and deleting events."""
 
 import hashlib
+import os
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 from ..records import Event
 from . import changes
 from .database import Database, bulk_insert, chunks
+from .imports import hidden
 from .tables import event_is_visible, events, users
 
 FIELDS = ("user_id", "item_id", "type", "rating", "value", "timestamp", "order_id", "event_id")
@@ -27,22 +29,27 @@ def identity_of(event_id: str) -> bytes:
     return hashlib.sha256(f"id:{event_id}".encode()).digest()[:16]
 
 
+def _fresh_identity(timestamp: float) -> bytes:
+    """Lets an export be imported again without doubling. The hour keeps the index's writes together."""
+    return (int(timestamp // 3600) % 2**32).to_bytes(4) + os.urandom(12)
+
+
 def add(database: Database, batches: Sequence[Sequence[Event]]) -> list[int]:
     """Store the batches in one transaction, and return how many events of each were new."""
     now = time.time()
     identities = {e.event_id: identity_of(e.event_id) for batch in batches for e in batch if e.event_id}
     with database.write() as (connection, revision):
-        taken = _stored_identities(connection, list(identities.values()))
-        rows, counts = [], []
+        taken = hidden.taken_identities(connection, revision, events, list(identities.values()))
+        rows: list[tuple[Any, ...]] = []
+        counts = []
         for batch in batches:
             before = len(rows)
             for e in batch:
-                identity = identities[e.event_id] if e.event_id else None
+                at = now if e.timestamp is None else e.timestamp
+                identity = identities[e.event_id] if e.event_id else _fresh_identity(at)
                 if identity in taken:
                     continue
-                if identity:
-                    taken.add(identity)
-                at = now if e.timestamp is None else e.timestamp
+                taken.add(identity)
                 rows.append(
                     (e.user_id, e.item_id, e.type, e.rating, e.value, at, e.order_id, e.event_id, identity)
                 )
@@ -53,16 +60,7 @@ def add(database: Database, batches: Sequence[Sequence[Event]]) -> list[int]:
     return counts
 
 
-def _stored_identities(connection: sa.Connection, identities: list[bytes]) -> set[bytes]:
-    query = sa.select(events.c.identity)
-    return {
-        found
-        for chunk in chunks(identities)
-        for found in connection.scalars(query.where(events.c.identity.in_(chunk)))
-    }
-
-
-_WANTED = sa.bindparam("user_ids", expanding=True)
+_WANTED: sa.BindParameter[Sequence[str]] = sa.bindparam("user_ids", expanding=True)
 _HISTORIES = (
     sa.select(events.c.user_id, events.c.item_id, events.c.rating, events.c.timestamp, events.c.type)
     .where(events.c.user_id.in_(_WANTED), event_is_visible)
@@ -102,8 +100,8 @@ def delete(database: Database, user_id: str, **matching: str) -> int:
 def erase(connection: sa.Connection, revision: int, user_id: str, **matching: str) -> int:
     chosen = sa.and_(events.c.user_id == user_id, *(events.c[name] == v for name, v in matching.items()))
     per_item = Counter(connection.scalars(sa.select(events.c.item_id).where(chosen, event_is_visible)))
-    connection.execute(sa.delete(events).where(chosen, events.c.identity.is_(None)))
-    connection.execute(sa.update(events).where(chosen).values(dict.fromkeys(FIELDS)))
+    blank = dict.fromkeys((*FIELDS, "import_id"))
+    connection.execute(sa.update(events).where(chosen, event_is_visible).values(blank))
     if per_item:
         changes.record(connection, revision, "user", {user_id: -per_item.total()})
         changes.record(connection, revision, "item", {item_id: -n for item_id, n in per_item.items()})

@@ -3,10 +3,9 @@
 import hashlib
 from collections.abc import Sequence
 
-import sqlalchemy as sa
-
 from ..records import Triple
-from .database import Database, bulk_insert, chunks
+from .database import Database, bulk_insert
+from .imports import hidden
 from .tables import triples
 
 
@@ -18,12 +17,9 @@ def identity_of(head: str, relation: str, tail: str) -> bytes:
 def add(database: Database, facts: Sequence[Triple]) -> int:
     """Store the facts, and return how many were new."""
     rows = {identity_of(*row): row for row in ((f.head, f.relation, f.tail) for f in facts)}
-    with database.write() as (connection, _):
-        for chunk in chunks(list(rows)):
-            for stored in connection.scalars(
-                sa.select(triples.c.identity).where(triples.c.identity.in_(chunk))
-            ):
-                del rows[stored]
+    with database.write() as (connection, revision):
+        for stored in hidden.taken_identities(connection, revision, triples, list(rows)):
+            del rows[stored]
         columns = ("identity", "head", "relation", "tail")
         bulk_insert(connection, triples, columns, ((identity, *row) for identity, row in rows.items()))
     return len(rows)

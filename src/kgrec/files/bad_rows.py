@@ -1,0 +1,70 @@
+"""A bad row stops the import or, on request, goes to a side file."""
+
+import csv
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import InvalidInput
+from .table import Table, shown
+from .workspace import Workspace
+from .writing import cells_of
+
+
+class Check(NamedTuple):
+    column: int
+    fails: str  # SQL
+    cause: str
+
+
+class BadRows:
+    def __init__(self, workspace: Workspace, skip: bool) -> None:
+        self._workspace, self._skip, self._path = workspace, skip, workspace.new_path()
+        self.count = 0
+
+    def __enter__(self) -> None:
+        self._file = self._path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
+        self._writer = csv.writer(self._file)
+        self._writer.writerow(("file", "line", "column", "cause", "row"))
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def add(self, table: Table, line: int, column: int | None, cause: str, row: str) -> None:
+        if not self._skip:
+            raise InvalidInput(f"{table.place(line, column)}: {cause}.")
+        name = None if column is None else table.header[column]
+        self._writer.writerow(cells_of((table.name, line, name, cause, row)))
+        table.skipped["bad"] += 1
+        self.count += 1
+
+    def add_failures(self, table: Table, typed: str, checks: list[Check]) -> None:
+        """Report the rows of `typed` whose `problem` is the position of a failed check."""
+        if self._workspace.value(f"SELECT true FROM {typed} WHERE problem IS NOT NULL") is None:
+            return
+        failed = f"SELECT line, problem FROM {typed} WHERE problem IS NOT NULL"
+        if not self._skip:
+            failed += " ORDER BY line LIMIT 1"
+        query = (
+            f"SELECT line, problem, {', '.join(table.cells)} FROM ({failed}) JOIN {table.rows} USING (line)"
+        )
+        for line, problem, *cells in self._workspace.rows(f"{query} ORDER BY line"):
+            column, _, cause = checks[problem]
+            subject = "the cell" if cells[column] is None else shown(cells[column])
+            self.add(table, line, column, f"{subject} {cause}", as_line(table, cells))
+
+    def save(self, path: Path) -> None:
+        shutil.copyfile(self._path, path)
+
+
+def first_failure(checks: list[Check]) -> str:
+    """SQL for the position of the first check that a row fails."""
+    cases = " ".join(f"WHEN {check.fails} THEN {position}" for position, check in enumerate(checks))
+    return f"(CASE {cases} END)::TINYINT"
+
+
+def as_line(table: Table, cells: list[str | None]) -> str:
+    def quoted(cell: str) -> str:
+        return '"' + cell.replace('"', '""') + '"' if {*cell} & {*table.separator, '"', "\n"} else cell
+
+    return table.separator.join(quoted(cell or "") for cell in cells)

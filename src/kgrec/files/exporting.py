@@ -1,0 +1,69 @@
+"""Writes stored data as CSV or Parquet that imports again unchanged."""
+
+import shutil
+from pathlib import Path
+
+from ..settings import Settings
+from ..store import exports, tables
+from ..store.database import Database
+from .kinds import identity
+from .options import ExportKind
+from .workspace import Workspace, literal, temporary_workspace
+from .writing import destination, write_csv
+
+COLUMNS = {
+    ExportKind.interactions: (tables.events, "user_id item_id type rating timestamp value order_id event_id"),
+    ExportKind.items: (tables.items, "item_id title available group_id attributes metadata"),
+    ExportKind.users: (tables.users, "user_id title attributes metadata"),
+    ExportKind.triples: (tables.triples, "head relation tail"),
+}
+TYPES = {"rating": "DOUBLE", "value": "DOUBLE", "timestamp": "DOUBLE", "available": "BOOLEAN"}
+
+
+def export(database: Database, settings: Settings, kind: ExportKind, out: Path | None, parquet: bool) -> int:
+    """Write to a file or to standard output, and return the number of rows."""
+    with temporary_workspace(settings.folder()) as workspace:
+        if kind == ExportKind.embeddings:
+            rows, types = _embeddings(workspace, database, settings, "FLOAT" if parquet else "DOUBLE")
+        else:
+            rows, types = _stored(workspace, database, kind)
+        query = f"SELECT {', '.join(types)} FROM {rows}"
+        if parquet:
+            written = workspace.new_path()
+            workspace.run(f"COPY ({query}) TO {literal(str(written))} (FORMAT parquet)")
+            with written.open("rb") as source, destination(out) as file:
+                shutil.copyfileobj(source, file)
+        else:
+            write_csv(out, list(types), workspace.rows(query))
+        return int(workspace.value(f"SELECT count() FROM {rows}"))
+
+
+def _stored(workspace: Workspace, database: Database, kind: ExportKind) -> tuple[str, dict[str, str]]:
+    table, names = COLUMNS[kind]
+    types = {name: TYPES.get(name, "VARCHAR") for name in names.split()}
+    if kind != ExportKind.interactions:
+        return workspace.spooled(workspace.spool(exports.rows(database, table, list(types))), types), types
+    stored = exports.rows(database, table, [*types, "identity"])
+    path = workspace.spool((*row[:-1], row[-1] and row[-1].hex()) for row in stored)
+    rows = workspace.spooled(path, types | {"identity": "VARCHAR"})
+    return f"(SELECT *, {identity.for_export()} AS kgrec_identity FROM {rows})", types | {
+        "kgrec_identity": "VARCHAR"
+    }
+
+
+def _embeddings(
+    workspace: Workspace, database: Database, settings: Settings, number: str
+) -> tuple[str, dict[str, str]]:
+    from ..bundle.embeddings import active_embeddings
+
+    found = active_embeddings(database, settings)
+    deleted = {kind: exports.deleted_ids(database, kind) for kind in found}
+    rows = (
+        (key, kind, *vector.astype(str))
+        for kind, (keys, vectors) in found.items()
+        for key, vector in zip(keys, vectors, strict=True)
+        if key not in deleted[kind]
+    )
+    width = max(vectors.shape[1] for _, vectors in found.values())
+    types = {"id": "VARCHAR", "kind": "VARCHAR"} | {f"e{position}": number for position in range(width)}
+    return workspace.spooled(workspace.spool(rows), types), types

@@ -1,0 +1,105 @@
+"""Interactions."""
+
+from ... import limits
+from ...facts import as_text
+from ...store.events import FIELDS
+from ..bad_rows import Check
+from ..cells.numbers import number_of
+from ..cells.times import time_of
+from ..columns import Mapped
+from ..known import KnownIds
+from ..reading.loader import Loader
+from . import identity
+from .typed import Prepared, Typing
+
+GUEST = "order:"  # and the order's id: the user of an order that has none
+
+
+def prepare(loader: Loader, mapped: Mapped, known: KnownIds, scale: tuple[float, float] | None) -> Prepared:
+    workspace, typing = loader.workspace, Typing(loader, mapped)
+    typing.values["user_id"] = "NULL::VARCHAR"
+    for name in ("user_id", "item_id", "type", "order_id", "event_id"):
+        typing.add_id(name, required=name == "item_id")
+    _add_numbers(typing, scale)
+    if "timestamp" in mapped.fields:
+        _add_time(typing)
+    if "identity" in mapped.fields:
+        typing.values["exported"] = typing.column("identity").cell
+    typed = typing.good_rows(_reason_to_skip(typing))
+    workspace.run(f"DROP TABLE {mapped.table.rows}")
+    if "order_id" in mapped.fields:
+        _give_orders_their_users(typing, typed)
+    identities = identity.of_events(workspace, typed, list(typing.values))
+    for kind in ("user", "item"):
+        if deleted := known.ids(kind, "deleted", if_any=True):
+            typing.skip(typed, f"of deleted {kind}s", f"{kind}_id IN ({deleted})")
+        known.add(kind, "active", f"SELECT {kind}_id FROM {typed}")
+    names = [name for name in FIELDS if name in typing.values]
+    count, *filled = workspace.one(
+        f"SELECT count(), {', '.join(f'count({name})' for name in names)} FROM {typed}"
+    )
+    names = [name for name, cells in zip(names, filled, strict=True) if cells or name in FIELDS[:2]]
+    rows = f"SELECT {', '.join(names)}, {identities} AS identity FROM {typed}"
+    return typing.prepared(rows, [*names, "identity"], count)
+
+
+def _add_numbers(typing: Typing, scale: tuple[float, float] | None) -> None:
+    fields = typing.mapped.fields
+    sources = {
+        "rating": "rating",
+        "value": "value" if "value" in fields else "quantity",
+        "quantity": "quantity",
+    }
+    for name, source in sources.items():
+        if source in fields:
+            column = typing.column(source)
+            typing.values[name] = number_of(column)
+            typing.checks += [
+                Check(column.index, f"{name} IS NULL AND {column.has_value}", "is not a number"),
+                Check(
+                    column.index, f"abs({name}) > {limits.NUMBER}", f"is past the limit of {limits.NUMBER:g}"
+                ),
+            ]
+    if scale and "rating" in fields:
+        cause = f"is outside the rating scale of {as_text(scale[0])} to {as_text(scale[1])}"
+        typing.checks.append(Check(fields["rating"], f"rating NOT BETWEEN {scale[0]} AND {scale[1]}", cause))
+
+
+def _add_time(typing: Typing) -> None:
+    column, fields = typing.column("timestamp"), typing.mapped.fields
+    if "clock" in fields:
+        clock = typing.column("clock")
+        has_date_only = f"{clock.matches('[0-9]{1,2}:.*')} AND NOT contains({column.cell}, ':')"
+        joined = f"{column.cell} = {column.cell} || ' ' || {clock.cell}"
+        column.workspace.run(f"UPDATE {column.table.rows} SET {joined} WHERE {has_date_only}")
+        typing.readings[clock.index] = "time of day"
+    is_export = "identity" in fields and not column.any(
+        f"try_cast({column.cell} AS DOUBLE) IS NULL AND {column.has_value}"
+    )
+    typing.values["timestamp"], reading = time_of(
+        column, "seconds" if is_export else column.options.time_format
+    )
+    typing.readings[column.index] = f"timestamp ({reading})"
+    fails = (
+        f"CASE WHEN timestamp IS NULL THEN {column.has_value} ELSE abs(timestamp) > {limits.TIMESTAMP} END"
+    )
+    typing.checks.append(Check(column.index, fails, "is not a date or a Unix time (see --time-format)"))
+
+
+def _reason_to_skip(typing: Typing) -> str:
+    is_return = "quantity < 0" if "quantity" in typing.values else "false"
+    owner = "coalesce(user_id, order_id)" if "order_id" in typing.values else "user_id"
+    return f"CASE WHEN {is_return} THEN 'returned or cancelled' WHEN {owner} IS NULL THEN 'with no user' END"
+
+
+def _give_orders_their_users(typing: Typing, typed: str) -> None:
+    """A row with no user belongs to its order's user, or else to a guest named after the order."""
+    open_orders = f"SELECT order_id FROM {typed} WHERE user_id IS NULL"
+    owners = (
+        f"SELECT order_id AS id, min(user_id) AS owner FROM {typed} WHERE id IN ({open_orders}) GROUP BY id"
+    )
+    guest = f"'{GUEST}' || IF(length(id) > {limits.ID_LENGTH - len(GUEST)}, md5(id), id)"
+    typing.loader.workspace.run(
+        f"UPDATE {typed} SET user_id = coalesce(owner, {guest}) FROM ({owners}) "
+        "WHERE user_id IS NULL AND order_id = id"
+    )

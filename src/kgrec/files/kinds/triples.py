@@ -1,0 +1,54 @@
+"""Triples, and the links that say which of their entities are items."""
+
+from ... import limits
+from ..columns import Mapped
+from ..known import KnownIds
+from ..reading.loader import Loader
+from . import identity
+from .typed import Prepared, Typing
+
+NOT_AN_ITEM = "entity:"
+
+
+def prepare_links(loader: Loader, mapped: Mapped) -> Prepared:
+    typing = Typing(loader, mapped)
+    typing.add_id("item_id", required=True)
+    typing.add_id("entity_id")
+    typed = typing.good_rows("CASE WHEN entity_id IS NULL THEN 'with no entity' END")
+    rows = f"SELECT item_id, regexp_replace(entity_id, '^<(.+)>$', '\\1') AS entity_id FROM {typed}"
+    return typing.prepared(
+        rows, ["item_id", "entity_id", ""], loader.workspace.value(f"SELECT count() FROM {typed}")
+    )
+
+
+def prepare(loader: Loader, mapped: Mapped, known: KnownIds, links: list[Prepared]) -> Prepared:
+    typing = Typing(loader, mapped)
+    for name in ("head", "relation", "tail"):
+        typing.add_id(name, required=True)
+    typed = typing.good_rows()
+    if links:
+        linked = " UNION ".join(f"SELECT DISTINCT * FROM ({link.rows})" for link in links)
+        typed = loader.workspace.create(_with_item_ids(typed, linked, known))
+    if deleted := known.ids("item", "deleted", if_any=True):
+        typing.skip(typed, "of deleted items", f"head IN ({deleted}) OR tail IN ({deleted})")
+    for end in ("head", "tail"):
+        known.add("item", "entity", f"SELECT {end} FROM {typed}")
+    digest = identity.of_text("concat_ws(chr(31), head, relation, tail)")
+    rows = f"SELECT head, relation, tail, {digest} AS identity FROM {typed}"
+    count = loader.workspace.value(f"SELECT count() FROM {typed}")
+    return typing.prepared(rows, ["head", "relation", "tail", "identity"], count)
+
+
+def _with_item_ids(typed: str, links: str, known: KnownIds) -> str:
+    """Spell linked entities as their items. Any other that happens to share an item's id is not that item."""
+    items = f"SELECT item_id FROM links UNION {known.ids('item', 'active', 'listed', 'deleted')}"
+
+    def spelled(end: str) -> str:
+        renamed = f"left('{NOT_AN_ITEM}' || {end}, {limits.ID_LENGTH})"
+        return f"coalesce({end}s.item_id, IF({end} IN ({items}), {renamed}, {end})) AS {end}"
+
+    return (
+        f"WITH links AS ({links}) SELECT {spelled('head')}, relation, {spelled('tail')} FROM {typed} "
+        "LEFT JOIN links heads ON heads.entity_id = head LEFT JOIN links tails ON tails.entity_id = tail "
+        "ORDER BY line, heads.item_id, tails.item_id"
+    )

@@ -1,0 +1,69 @@
+"""What the kinds share: typing a table's columns, and setting aside the rows that fail a check."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..bad_rows import Check, first_failure
+from ..cells.column import Column
+from ..cells.ids import id_checks, id_of
+from ..columns import Mapped
+from ..reading.loader import Loader
+
+SAMPLE_ROWS = 3
+
+
+@dataclass
+class Prepared:
+    """A file whose good rows are ready to store."""
+
+    mapped: Mapped
+    rows: str  # a workspace query
+    count: int
+    readings: dict[int, str]  # what each column that is used became
+    sample: list[dict[str, Any]]
+    columns: list[str] = field(default_factory=list)  # of `rows`, for events and triples
+
+
+class Typing:
+    def __init__(self, loader: Loader, mapped: Mapped) -> None:
+        self.loader, self.mapped = loader, mapped
+        self.values: dict[str, str] = {}  # SQL for each typed column
+        self.checks: list[Check] = []
+        self.readings = {column: name for name, column in mapped.fields.items()}
+
+    def column(self, which: str | int) -> Column:
+        index = self.mapped.fields[which] if isinstance(which, str) else which
+        return Column(self.loader.workspace, self.loader.options, self.mapped.table, index)
+
+    def add_id(self, name: str, required: bool = False) -> None:
+        if name in self.mapped.fields:
+            self.values[name] = id_of(self.column(name))
+            self.checks += id_checks(self.column(name), name, required)
+
+    def good_rows(self, skipped: str = "NULL") -> str:
+        """A table of the typed columns, in file order. `skipped` is SQL for a reason to leave a row out."""
+        workspace, table = self.loader.workspace, self.mapped.table
+        values = ", ".join(f'{value} AS "{name}"' for name, value in self.values.items())
+        names = ", ".join(f'"{name}"' for name in self.values)
+        problem = f"CASE WHEN skipped IS NULL THEN {first_failure(self.checks)} END"
+        typed = workspace.create(
+            f"SELECT line, {names}, skipped, {problem} AS problem "
+            f"FROM (SELECT *, ({skipped})::VARCHAR AS skipped FROM (SELECT *, {values} FROM {table.rows}))"
+        )
+        self.loader.bad_rows.add_failures(table, typed, self.checks)
+        table.skipped.update(
+            dict(workspace.all(f"SELECT skipped, count() FROM {typed} WHERE skipped NOT NULL GROUP BY 1"))
+        )
+        workspace.run(f"DELETE FROM {typed} WHERE problem IS NOT NULL OR skipped IS NOT NULL")
+        return typed
+
+    def skip(self, typed: str, reason: str, condition: str) -> None:
+        self.mapped.table.skipped[reason] += self.loader.workspace.one(
+            f"DELETE FROM {typed} WHERE {condition}"
+        )[0]
+
+    def prepared(self, rows: str, columns: list[str], count: int) -> Prepared:
+        """For rows whose last column is their identity."""
+        first = self.loader.workspace.all(f"{rows} LIMIT {SAMPLE_ROWS}")
+        sample = [dict(zip(columns[:-1], row, strict=False)) for row in first]
+        return Prepared(self.mapped, rows, count, self.readings, sample, columns)

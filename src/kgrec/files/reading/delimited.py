@@ -1,0 +1,163 @@
+"""CSV, TSV and their relatives, RecBole's atomic files among them."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TextIO
+
+import duckdb
+
+from ...errors import InvalidInput, TooLarge
+from .. import limits
+from ..bad_rows import as_line
+from ..names import RECBOLE_TYPE
+from ..table import Table
+from ..workspace import literal, read_csv
+from . import movielens, text
+from .loader import HEADER_ROWS, Loader, check_width, header_of
+from .sources import Source
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "::": "'::'", "|": "bars", " ": "spaces"}
+STAND_IN = "\x1f"  # for `::`, since Python's reader takes one character
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_LENGTH))
+
+
+class Body(NamedTuple):
+    """The lines below the header, as UTF-8."""
+
+    path: Path
+    first_line: int
+    lines: int  # without empty ones at the end
+    is_quoted: bool
+
+
+def read(loader: Loader, source: Source, encoding: str) -> Table:
+    with text.opened(source, encoding) as file:
+        top = [line for _, line in islice(text.numbered_lines(source, file), HEADER_ROWS)]
+        if not "".join(top).strip():
+            raise InvalidInput(f"{source.name} is empty.")
+        if "\0" in top[0]:
+            raise InvalidInput(
+                f"{source.name} is not a table of text, or is UTF-16 without a byte-order mark."
+            )
+        layout = None if loader.options.header else movielens.layout_of(source.file_name, top[0])
+        if layout:
+            separator, header, skipped = layout.separator, layout.header, 0
+        else:
+            separator, header, skipped = _find_header(loader, top)
+        check_width(source.name, len(header))
+        table = Table(source.name, f"{encoding}, {SEPARATORS[separator]}", header, separator=separator)
+        path = loader.workspace.new_path()
+        lines = _copy(source, file, "".join(top[skipped:]), skipped, path)
+    _load(loader, table, Body(path, skipped + 1, lines, is_quoted=not layout and separator != "::"))
+    path.unlink()
+    table.space_separated = {column for column, name in enumerate(header) if name.endswith(":token_seq")}
+    table.header = [RECBOLE_TYPE.sub("", name) for name in header]
+    movielens.reshape(loader.workspace, table)
+    return table
+
+
+def _reader(lines: Iterable[str], separator: str, is_quoted: bool = True, strict: bool = False) -> "Reader":
+    if separator == "::":
+        lines, separator = (line.replace("::", STAND_IN) for line in lines), STAND_IN
+    quote = '"' if is_quoted else None
+    return csv.reader(lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=strict)
+
+
+def _find_header(loader: Loader, top: list[str]) -> tuple[str, list[str], int]:
+    """The separator, the column names, and how many lines come before the data."""
+    if given := loader.options.header:
+        first = next(line for line in top if line.strip())
+        return min(SEPARATORS, key=lambda s: abs(len(next(_reader([first], s))) - len(given))), given, 0
+    candidates = []
+    for separator in SEPARATORS:
+        reader = _reader(top, separator)
+        with suppress(csv.Error):
+            for cells in reader:
+                has_id, known, width = loader.header_likeness(cells)
+                # Any title has spaces, so they separate columns only if every word is a column's name.
+                if separator != " " or known == width > 1:
+                    candidates.append(((has_id, known, width), separator, header_of(cells), reader.line_num))
+    return max(candidates, key=lambda candidate: candidate[0], default=((), ",", top[:1], 1))[1:]
+
+
+def _copy(source: Source, file: TextIO, block: str, lines_before: int, path: Path) -> int:
+    """Copy `block` and the rest of the file, and return the number of the last line that is not empty."""
+    lines = last_filled = open_length = 0
+    with path.open("w", encoding="utf-8", newline="") as copy:
+        while block or (block := file.read(limits.LINE_LENGTH)):
+            if open_length + len(block.partition("\n")[0]) > limits.LINE_LENGTH:
+                raise text.line_too_long(source, lines_before + lines + 1)
+            open_length = len(block.rpartition("\n")[2]) + (0 if "\n" in block else open_length)
+            if filled := block.rstrip("\n"):
+                last_filled = lines + filled.count("\n") + 1
+            lines += block.count("\n")
+            copy.write(block)
+            block = ""
+    return last_filled
+
+
+def _load(loader: Loader, table: Table, body: Body) -> None:
+    """DuckDB is ten times as fast, but knows a row's line only when every line is one row."""
+    quote = literal('"' if body.is_quoted else "")
+    dialect = f"delim={literal(table.separator)}, quote={quote}, escape={quote}, new_line='\\n'"
+    rows = read_csv(body.path, dict.fromkeys(table.cells, "VARCHAR"), dialect)
+    with suppress(duckdb.InvalidInputException):
+        loader.from_query(
+            table, f"SELECT row_number() OVER () + {body.first_line - 1} AS line, * FROM {rows}"
+        )
+        if loader.workspace.value(f"SELECT max(line) FROM {table.rows}") == body.first_line + body.lines - 1:
+            return
+        loader.workspace.run(f"DROP TABLE {table.rows}")
+    if table.separator == "\t" and not _quotes_pair_up(
+        table, body
+    ):  # TSV has no quoting, but some writers add it
+        body = body._replace(is_quoted=False)
+    loader.from_rows(table, _numbered_rows(loader, table, body))
+
+
+def _quotes_pair_up(table: Table, body: Body) -> bool:
+    with body.path.open(encoding="utf-8") as file, suppress(csv.Error):
+        for _ in _reader(file, table.separator, strict=True):
+            pass
+        return True
+    return False
+
+
+def _numbered_rows(loader: Loader, table: Table, body: Body) -> Iterator[list[int | str]]:
+    width, last = len(table.header), [""]
+
+    def remembered(lines: Iterable[str]) -> Iterator[str]:
+        for last[0] in lines:
+            yield last[0]
+
+    with body.path.open(encoding="utf-8") as file:
+        reader = _reader(remembered(file), table.separator, body.is_quoted, strict=True)
+        while True:
+            line = body.first_line + reader.line_num
+            try:
+                cells = next(reader)
+            except StopIteration:
+                return
+            except csv.Error:
+                if body.first_line + reader.line_num > line + 1:  # no telling where the next row starts
+                    raise InvalidInput(f"{table.place(line)}: a quotation mark is never closed.") from None
+                loader.bad_rows.add(
+                    table, line, None, "a quotation mark is out of place", last[0].rstrip("\n")
+                )
+                continue
+            if reader.line_num > line - body.first_line + 1 and sum(map(len, cells)) > limits.LINE_LENGTH:
+                raise TooLarge(
+                    f"{table.place(line)} starts a row longer than {limits.LINE_LENGTH:,} characters."
+                )
+            if len(cells) == width or not any(map(str.strip, (*cells[width:], *table.header[len(cells) :]))):
+                yield [line, *cells[:width]]
+            elif any(map(str.strip, cells)):
+                cause = f"the row has {len(cells)} cells, but the header has {width}"
+                loader.bad_rows.add(table, line, None, cause, as_line(table, list(cells)))

@@ -1,0 +1,67 @@
+"""What every format's reader shares."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...errors import InvalidInput, TooLarge
+from .. import limits
+from ..bad_rows import BadRows
+from ..names import ALL_NAMES, ID_NAMES, normal
+from ..options import ImportOptions
+from ..spreadsheets import tidied
+from ..table import Table
+from ..workspace import Workspace, literal
+
+HEADER_ROWS = 50  # how far below the top a header may be
+
+
+@dataclass(frozen=True)
+class Loader:
+    workspace: Workspace
+    options: ImportOptions
+    bad_rows: BadRows
+
+    def from_rows(self, table: Table, rows: Iterable[Sequence[Any]]) -> Table:
+        """Load rows of (line, cell, ...). The header may grow while they are read."""
+        try:
+            path = self.workspace.spool(rows)
+        except UnicodeEncodeError:
+            raise InvalidInput(
+                f"{table.name} has an escape that spells half of a Unicode character."
+            ) from None
+        if not table.header:
+            raise InvalidInput(f"{table.name} is empty.")
+        types = {"line": "BIGINT"} | dict.fromkeys(table.cells, "VARCHAR")
+        return self.from_query(table, f"FROM {self.workspace.spooled(path, types)}")
+
+    def from_query(self, table: Table, query: str) -> Table:
+        """Load a query of (line, c0, ...), without padding, empty rows or repeats of the header."""
+        check_width(table.name, len(table.header))
+        cells = (f"{tidied(c) if table.is_edited_by_hand else c} AS {c}" for c in table.cells)
+        named = zip(table.cells, table.header, strict=True)
+        is_header = " AND ".join(
+            f"{cell} IS NOT DISTINCT FROM {literal(name)}" for cell, name in named if name
+        )
+        table.rows = self.workspace.create(
+            f"FROM (SELECT line, {', '.join(cells)} FROM ({query})) "
+            f"WHERE coalesce({', '.join(table.cells)}) IS NOT NULL AND NOT ({is_header or 'false'})"
+        )
+        return table
+
+    def header_likeness(self, cells: Sequence[str]) -> tuple[bool, int, int]:
+        """Of the rows at the top of a file, the first with the highest likeness is the header."""
+        names = {normal(cell) for cell in cells} - {""}
+        chosen = {normal(name) for name in self.options.columns.values()}
+        if not names & (ID_NAMES | chosen):
+            return False, 0, len(names)
+        return True, len(names & (ALL_NAMES | chosen)), len(names)
+
+
+def check_width(name: str, columns: int) -> None:
+    if columns > limits.COLUMNS:
+        raise TooLarge(f"{name} has more than the limit of {limits.COLUMNS:,} columns.")
+
+
+def header_of(cells: Sequence[str]) -> list[str]:
+    return [" ".join(cell.replace("\0", "").split()) for cell in cells]

@@ -1,0 +1,75 @@
+"""Moves prepared rows from the workspace to the store or, in a dry run, only compares them with it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sized
+from typing import TypeVar
+
+from ..store import tables
+from ..store.database import Database
+from ..store.imports import records
+from ..store.imports.draft import Draft
+from ..store.imports.rows import stored_ids
+from ..store.imports.turn import BATCH_ROWS, Report
+from .kinds import catalogue
+from .kinds.typed import Prepared
+from .summary import Outcome
+from .workspace import Workspace
+
+Batch = TypeVar("Batch", bound=Sized)
+
+TABLES = {"interactions": tables.events, "triples": tables.triples}
+
+
+class Storing:
+    def __init__(self, workspace: Workspace, database: Database, draft: Draft | None, report: Report) -> None:
+        self._workspace, self._database, self._draft, self._report = workspace, database, draft, report
+        self._done = self._total = 0
+
+    def store(self, files: list[Prepared]) -> dict[str, Outcome]:
+        self._total = sum(file.count for file in files)
+        outcomes = {}
+        for kind in ("interactions", "items", "users", "triples"):
+            if chosen := [file for file in files if file.mapped.kind == kind]:
+                counts = self._rows(kind, chosen) if kind in TABLES else self._records(kind, chosen)
+                outcomes[kind] = Outcome(
+                    added=counts["added"],
+                    updated=counts["updated"],
+                    unchanged=sum(file.count for file in chosen) - counts["added"] - counts["updated"],
+                    skipped=sum(file.mapped.table.skipped.total() for file in chosen),
+                )
+        return outcomes
+
+    def _rows(self, kind: str, files: list[Prepared]) -> Counter[str]:
+        added = 0
+        if self._draft:
+            for file in files:
+                batches = self._workspace.batches(
+                    f"SELECT *, {self._draft.id} FROM ({file.rows})", BATCH_ROWS
+                )
+                added += self._draft.add_rows(
+                    TABLES[kind], [*file.columns, "import_id"], self._reported(batches)
+                )
+        else:
+            every = " UNION ALL ".join(f"SELECT identity FROM ({file.rows})" for file in files)
+            for batch in self._reported(
+                self._workspace.batches(f"SELECT DISTINCT * FROM ({every})", BATCH_ROWS)
+            ):
+                with self._database.connect() as connection:
+                    added += len(batch) - len(stored_ids(connection, TABLES[kind], [row[0] for row in batch]))
+        return Counter(added=added)
+
+    def _records(self, kind: str, files: list[Prepared]) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for batch in self._reported(catalogue.batches(self._workspace, files)):
+            with self._database.connect() as connection:
+                merges = records.merge(connection, catalogue.KIND_OF[kind], batch)
+            if self._draft:
+                self._draft.add_records(catalogue.KIND_OF[kind], merges)
+            counts.update(merge.outcome for merge in merges)
+        return counts
+
+    def _reported(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+        for batch in batches:
+            yield batch
+            self._done += len(batch)
+            self._report("Storing" if self._draft else "Comparing", self._done / self._total)

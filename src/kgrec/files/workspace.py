@@ -1,0 +1,113 @@
+"""A throwaway DuckDB database, in which files are checked and typed before anything is stored."""
+
+import csv
+import glob
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import duckdb
+
+from ..errors import Unavailable
+from . import limits
+
+MEMORY = "300MB"  # the rest spills to the folder
+THREADS = 2  # each takes its own buffers out of that memory
+LINE_BYTES = 8 * limits.LINE_LENGTH
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def file_literal(path: Path) -> str:
+    """DuckDB reads a path as a pattern."""
+    return literal(glob.escape(str(path)))
+
+
+def read_csv(path: Path, types: dict[str, str], dialect: str) -> str:
+    """A table expression that guesses nothing."""
+    columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in types.items())
+    return (
+        f"read_csv({file_literal(path)}, auto_detect=false, header=false, columns={{{columns}}}, {dialect}, "
+        f"hive_partitioning=false, max_line_size={LINE_BYTES}, buffer_size={2 * LINE_BYTES})"
+    )
+
+
+class Workspace:
+    def __init__(self, folder: Path, connection: duckdb.DuckDBPyConnection) -> None:
+        self._folder, self._connection, self._serials = folder, connection, count()
+
+    def new_name(self) -> str:
+        return f"t{next(self._serials)}"
+
+    def new_path(self) -> Path:
+        return self._folder / self.new_name()
+
+    def run(self, sql: str) -> None:
+        self._connection.execute(sql)
+
+    def all(self, sql: str) -> list[tuple[Any, ...]]:
+        return self._connection.execute(sql).fetchall()
+
+    def one(self, sql: str) -> tuple[Any, ...]:
+        return self.all(sql)[0]
+
+    def value(self, sql: str) -> Any:
+        """The first cell, or None if there are no rows."""
+        rows = self.all(f"{sql} LIMIT 1")
+        return rows[0][0] if rows else None
+
+    def batches(self, sql: str, size: int = 10_000) -> Iterator[list[tuple[Any, ...]]]:
+        with self._connection.cursor() as cursor:
+            cursor.execute(sql)
+            while batch := cursor.fetchmany(size):
+                yield batch
+
+    def rows(self, sql: str) -> Iterator[tuple[Any, ...]]:
+        return (row for batch in self.batches(sql) for row in batch)
+
+    def create(self, query: str) -> str:
+        """Keep a query's rows, in order, and return the new table's name."""
+        name = self.new_name()
+        self.run(f"CREATE TABLE {name} AS {query}")
+        return name
+
+    def spool(self, rows: Iterable[Sequence[Any]]) -> Path:
+        """Write Python's rows where `spooled` can read them. Empty text becomes NULL."""
+        path = self.new_path()
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows(rows)
+        return path
+
+    def spooled(self, path: Path, types: dict[str, str]) -> str:
+        dialect = r"""delim=',', quote='"', escape='"', new_line='\r\n', null_padding=true, parallel=false"""
+        return read_csv(path, types, dialect)
+
+    def load(self, rows: Iterable[Sequence[Any]], types: dict[str, str]) -> str:
+        return self.create(f"FROM {self.spooled(self.spool(rows), types)}")
+
+
+@contextmanager
+def open_workspace(folder: Path) -> Iterator[Workspace]:
+    config: dict[str, Any] = {
+        "memory_limit": MEMORY,
+        "threads": THREADS,
+        "temp_directory": str(folder / "spill"),
+        "autoinstall_known_extensions": False,
+    }
+    try:
+        with duckdb.connect(config=config) as connection:
+            connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
+            yield Workspace(folder, connection)
+    except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
+        raise Unavailable(f"There is no room to work in {folder}: {str(error).splitlines()[0]}") from error
+
+
+@contextmanager
+def temporary_workspace(parent: Path | None = None) -> Iterator[Workspace]:
+    with TemporaryDirectory(prefix="kgrec-", dir=parent) as folder, open_workspace(Path(folder)) as workspace:
+        yield workspace

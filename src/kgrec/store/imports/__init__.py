@@ -1,0 +1,1 @@
+"""All-or-nothing imports: staged in short transactions, published in one revision, and undoable."""

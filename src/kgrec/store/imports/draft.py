@@ -1,0 +1,83 @@
+"""An import from its first staged row to the revision that publishes it."""
+
+import time
+from collections.abc import Iterable, Sequence
+
+import sqlalchemy as sa
+
+from ...errors import Conflict
+from ..catalogue import TABLES
+from ..changes import Kind
+from ..tables import changes, events, import_claims, import_edits, imports, users
+from . import hidden, records, rows
+from .tally import Tally, publish_counts
+from .turn import Turn
+
+UNDOABLE_IMPORTS = 50
+
+
+class Draft:
+    def __init__(self, turn: Turn, files: list[str], read_at: int) -> None:
+        """`read_at` is a revision from before the caller looked up who is deleted."""
+        self._turn, self._read_at = turn, read_at
+        self._changes_something = False
+        with turn.step() as connection:
+            begin = sa.insert(imports).values(state="staging", created_at=time.time(), files=files)
+            self.id: int = connection.execute(begin.returning(imports.c.id)).scalar_one()
+
+    def add_rows(self, table: sa.Table, columns: Sequence[str], batches: Iterable[list[rows.Row]]) -> int:
+        """Stage events or triples, and return how many were new."""
+        tally, total = Tally(self._turn, self.id), 0
+        for added in rows.stage(self._turn, self.id, table, columns, batches):
+            total += len(added)
+            if table is events:
+                tally.add(added)
+        tally.flush()
+        self._changes_something |= total > 0
+        return total
+
+    def add_records(self, kind: Kind, merges: list[records.Merge]) -> None:
+        with self._turn.step(alone=False) as connection:
+            records.stage(connection, self.id, kind, merges)
+        self._changes_something |= any(merge.outcome != "unchanged" for merge in merges)
+
+    def publish(self) -> None:
+        database = self._turn.database
+        if self._changes_something:
+            with database.write() as (connection, revision):
+                self._forget_deleted_users(connection)
+                publish_counts(connection, revision, self.id)
+                for kind in TABLES:
+                    records.publish(connection, revision, self.id, kind, self._read_at)
+                self._finish(connection)
+        else:
+            with self._turn.step() as connection:
+                self._forget_deleted_users(connection)
+                self._finish(connection)
+        self._settle_old_imports()
+
+    def _forget_deleted_users(self, connection: sa.Connection) -> None:
+        """Users who were deleted while the import was staging must not come back with it."""
+        query = (
+            sa.select(users.c.user_id)
+            .join(changes, (changes.c.kind == "user") & (changes.c.key == users.c.user_id))
+            .where(changes.c.revision > self._read_at, users.c.deleted)
+        )
+        for user_id in connection.scalars(query).all():
+            hidden.forget_user(connection, user_id)
+
+    def _finish(self, connection: sa.Connection) -> None:
+        finish = sa.update(imports).where(imports.c.id == self.id, imports.c.state == "staging")
+        if not connection.execute(finish.values(state="imported")).rowcount:
+            raise Conflict("The import lost its lock on the database, so nothing was stored; run it again.")
+
+    def _settle_old_imports(self) -> None:
+        with self._turn.step(alone=False) as connection:
+            oldest = oldest_undoable(connection)
+            for table in (import_claims, import_edits):
+                connection.execute(sa.delete(table).where(table.c.import_id < oldest))
+
+
+def oldest_undoable(connection: sa.Connection) -> int:
+    finished = sa.select(imports.c.id).where(imports.c.state.in_(["imported", "undone"]))
+    return min(connection.scalars(finished.order_by(imports.c.id.desc()).limit(UNDOABLE_IMPORTS)), default=0)

@@ -1,0 +1,50 @@
+"""Counts events for the change log ahead of time, so that publishing them takes one statement."""
+
+from collections import Counter
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import Any
+
+import sqlalchemy as sa
+
+from ..database import bulk_insert, insert
+from ..tables import changes, staged_counts
+from .turn import BATCH_ROWS, Turn
+
+MOST_KEYS = 1_200_000  # about 150 MB
+
+
+class Tally:
+    def __init__(self, turn: Turn, import_id: int, sign: int = 1) -> None:
+        self._turn, self._import_id, self._sign = turn, import_id, sign
+        self._counts: dict[str, Counter[str]] = {"user": Counter(), "item": Counter()}
+
+    def add(self, rows: Sequence[Sequence[Any]]) -> None:
+        """Count events whose rows start with user_id and item_id."""
+        for position, counts in enumerate(self._counts.values()):
+            counts.update(map(itemgetter(position), rows))
+        if sum(map(len, self._counts.values())) > MOST_KEYS:
+            self.flush()
+
+    def flush(self) -> None:
+        for kind, counts in self._counts.items():
+            keys = sorted(counts)
+            for start in range(0, len(keys), BATCH_ROWS):
+                batch = keys[start : start + BATCH_ROWS]
+                rows = [(self._import_id, kind, key, self._sign * counts[key]) for key in batch]
+                with self._turn.step(alone=False) as connection:
+                    bulk_insert(connection, staged_counts, staged_counts.c.keys(), rows)
+            counts.clear()
+
+
+def publish_counts(connection: sa.Connection, revision: int, import_id: int) -> None:
+    kind, key, events = staged_counts.c["kind", "key", "events"]
+    totals = sa.select(kind, key, sa.literal(revision), sa.func.sum(events))
+    log_changes(connection, totals.where(staged_counts.c.import_id == import_id).group_by(kind, key))
+
+
+def log_changes(connection: sa.Connection, rows: sa.Select[*tuple[Any, ...]]) -> None:
+    """`changes.record` for rows of (kind, key, revision, added events) that are in the database."""
+    statement = insert(connection, changes).from_select(changes.c.keys(), rows)
+    update = {"revision": statement.excluded.revision, "events": changes.c.events + statement.excluded.events}
+    connection.execute(statement.on_conflict_do_update(index_elements=["kind", "key"], set_=update))

@@ -1,0 +1,149 @@
+"""Takes an import back: what it overwrote returns, and what another also supplied stays."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+import sqlalchemy as sa
+
+from ...errors import Conflict, NotFound
+from .. import changes, tables
+from ..catalogue import TABLES, save
+from ..changes import Kind
+from ..database import chunks
+from ..tables import events, import_claims, import_edits, imports, triples
+from .draft import UNDOABLE_IMPORTS, oldest_undoable
+from .edits import Edit, nested, reverted
+from .records import stored_fields
+from .runs import Run, covering
+from .tally import Tally, publish_counts
+from .turn import BATCH_ROWS, Turn
+
+ROWS_PER_STATEMENT = 100  # the cost of one more statement, in rows
+
+
+def undo(turn: Turn, import_id: int) -> Counter[tuple[str, str]]:
+    """Returns counts by (table, "removed" or "restored"). The turn's sweep then deletes the hidden rows."""
+    _check(turn, import_id)
+    for table in (events, triples):
+        _hand_over_shared_rows(turn, import_id, table)
+    done: Counter[tuple[str, str]] = Counter()
+    # Events are counted in a snapshot, which holds up no writer; only changed users are counted again.
+    with turn.database.read() as snapshot:
+        counted_at = snapshot.execute(sa.select(tables.state.c.revision)).scalar_one()
+        tally = Tally(turn, import_id, sign=-1)
+        for owned in _owned(snapshot, import_id, events):
+            pairs = snapshot.execute(sa.select(events.c.user_id, events.c.item_id).where(owned)).all()
+            tally.add(pairs)
+            done["events", "removed"] += len(pairs)
+        tally.flush()
+        for owned in _owned(snapshot, import_id, triples):
+            done["triples", "removed"] += snapshot.execute(
+                sa.select(sa.func.count()).where(owned)
+            ).scalar_one()
+        with turn.database.write() as (connection, revision):
+            done["events", "removed"] -= _correct_counts(snapshot, connection, import_id, counted_at)
+            publish_counts(connection, revision, import_id)
+            for kind in TABLES:
+                ours = (import_edits.c.import_id == import_id) & (import_edits.c.kind == kind)
+                for keys in chunks(connection.scalars(sa.select(import_edits.c.key).where(ours)).all()):
+                    done += _revert_records(connection, revision, import_id, kind, list(keys))
+            connection.execute(sa.update(imports).where(imports.c.id == import_id).values(state="undone"))
+    return +done
+
+
+def _check(turn: Turn, import_id: int) -> None:
+    with turn.database.connect() as connection:
+        state = dict(connection.execute(sa.select(imports.c.id, imports.c.state)).all()).get(import_id)
+        if state == "undone":
+            raise Conflict(f"Import {import_id} has already been undone.")
+        if state != "imported":
+            raise NotFound(f"There is no import {import_id}; `kgrec import --list` shows those there are.")
+        if import_id < oldest_undoable(connection):
+            raise Conflict(f"Import {import_id} is too old: only the last {UNDOABLE_IMPORTS} can be undone.")
+
+
+def _claims(table: sa.Table) -> sa.Select[int, int, int]:
+    claims = import_claims.c
+    return sa.select(claims.import_id, claims.first_id, claims.last_id).where(claims.target == table.name)
+
+
+def _owned(connection: sa.Connection, import_id: int, table: sa.Table) -> list[sa.ColumnElement[bool]]:
+    """Conditions that each select a batch of the rows that stand or fall with an import."""
+    claims = connection.execute(_claims(table).where(import_claims.c.import_id == import_id))
+    return [
+        table.c.id.between(*run) & (table.c.import_id == import_id)
+        for run in covering((Run(first, last) for _, first, last in claims), BATCH_ROWS)
+    ]
+
+
+def _hand_over_shared_rows(turn: Turn, import_id: int, table: sa.Table) -> None:
+    """Give each row that another import also supplied to that import. Readers see no difference."""
+    claims = import_claims.c
+    with turn.database.connect() as connection:
+        span = sa.select(sa.func.min(claims.first_id), sa.func.max(claims.last_id))
+        low, high = connection.execute(
+            span.where(claims.target == table.name, claims.import_id == import_id)
+        ).one()
+        overlaps = (
+            (claims.import_id != import_id)
+            & (claims.first_id <= (high or 0))
+            & (claims.last_id >= (low or 0))
+        )
+        shared = list(connection.execute(_claims(table).where(overlaps).order_by(claims.import_id.desc())))
+    while shared:
+        with turn.step() as connection:
+            moved = 0
+            while shared and moved < BATCH_ROWS:
+                heir, first, last = shared.pop()
+                owned = table.c.id.between(first, last) & (table.c.import_id == import_id)
+                connection.execute(sa.update(table).where(owned).values(import_id=heir))
+                moved += last - first + ROWS_PER_STATEMENT
+
+
+def _correct_counts(snapshot: sa.Connection, connection: sa.Connection, import_id: int, since: int) -> int:
+    """Allow for events deleted, merged or sent again since the snapshot. Returns how many the import lost."""
+    differences: Counter[tuple[str, str]] = Counter()
+    pairs = sa.select(events.c.user_id, events.c.item_id).where(events.c.import_id == import_id)
+    for user_ids in chunks(connection.scalars(changes.CHANGED_USERS, {"since": since}).all()):
+        for view, sign in ((snapshot, 1), (connection, -1)):
+            for user_id, item_id in view.execute(pairs.where(events.c.user_id.in_(user_ids))):
+                differences["user", user_id] += sign
+                differences["item", item_id] += sign
+    rows = [
+        {"import_id": import_id, "kind": kind, "key": key, "events": difference}
+        for (kind, key), difference in differences.items()
+        if difference
+    ]
+    if rows:
+        connection.execute(sa.insert(tables.staged_counts), rows)
+    return sum(difference for (kind, _), difference in differences.items() if kind == "user")
+
+
+def _revert_records(
+    connection: sa.Connection, revision: int, import_id: int, kind: Kind, keys: list[str]
+) -> Counter[tuple[str, str]]:
+    table, log = TABLES[kind], import_edits.c
+    history: dict[str, dict[int, Edit]] = defaultdict(dict)
+    query = sa.select(log.key, log.import_id, log.edit).where(log.kind == kind, log.key.in_(keys))
+    for key, editor, edit in connection.execute(query.order_by(log.key, log.import_id)):
+        if editor >= import_id:
+            history[key][editor] = edit
+    restored, removed = [], []
+    inherited: list[dict[str, Any]] = []
+    for key, stored in stored_fields(connection, kind, keys).items():
+        edit = history[key].pop(import_id)
+        if stored is None or not (edit["created"] or edit["changed"]):
+            continue
+        fields = reverted(kind, stored, edit, list(history[key].values()))
+        inherited += [{"of": key, "by": editor, "edit": later} for editor, later in history[key].items()]
+        if fields is None:
+            removed.append(key)
+        elif fields != stored:
+            restored.append({f"{kind}_id": key, **nested(kind, fields)})
+    if inherited:
+        chosen = (log.kind == kind) & (log.key == sa.bindparam("of")) & (log.import_id == sa.bindparam("by"))
+        connection.execute(sa.update(import_edits).where(chosen), inherited)
+    save(connection, revision, kind, restored)
+    connection.execute(sa.delete(table).where(table.c[f"{kind}_id"].in_(removed)))
+    changes.record(connection, revision, kind, dict.fromkeys(removed, 0))
+    return Counter({(table.name, "restored"): len(restored), (table.name, "removed"): len(removed)})
