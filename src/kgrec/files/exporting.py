@@ -57,12 +57,10 @@ def _embeddings(
     from ..bundle.embeddings import active_embeddings
 
     found = active_embeddings(database, settings)
-    deleted = {kind: exports.deleted_ids(database, kind) for kind in found}
     rows = (
         (key, kind, *vector.astype(str))
         for kind, (keys, vectors) in found.items()
         for key, vector in zip(keys, vectors, strict=True)
-        if key not in deleted[kind]
     )
     width = max(vectors.shape[1] for _, vectors in found.values())
     types = {"id": "VARCHAR", "kind": "VARCHAR"} | {f"e{position}": number for position in range(width)}

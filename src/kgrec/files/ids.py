@@ -7,6 +7,7 @@ from ..errors import InvalidInput
 from .bad_rows import BadRows
 from .columns import Mapped, id_columns, listed
 from .kinds.typed import Typing
+from .names import ID_NAMES, normal
 from .options import ImportOptions
 from .reading import formats
 from .reading.loader import Loader
@@ -22,7 +23,7 @@ def read_id_columns(path: Path, columns: Sequence[str]) -> list[list[str]]:
             raise InvalidInput(f"{path} holds several files; name one.")
         typing = _read(workspace, source, columns, header=[])
         table = typing.mapped.table
-        if len(columns) == len(table.header) == 1 and not typing.mapped.fields:  # the first line is an id
+        if len(columns) == len(table.header) == 1 and normal(table.header[0]) not in ID_NAMES:  # no header
             typing = _read(workspace, source, columns, header=list(columns))
         for name in columns:
             if name not in typing.mapped.fields:

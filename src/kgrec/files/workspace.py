@@ -63,6 +63,7 @@ class Workspace:
 
     def batches(self, sql: str, size: int = 10_000) -> Iterator[list[tuple[Any, ...]]]:
         with self._connection.cursor() as cursor:
+            cursor.execute("SET streaming_buffer_size = '16MB'")  # so DuckDB works ahead of the caller
             cursor.execute(sql)
             while batch := cursor.fetchmany(size):
                 yield batch

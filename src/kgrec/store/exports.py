@@ -29,9 +29,3 @@ def rows(database: Database, table: sa.Table, names: Sequence[str]) -> Iterator[
         while page := connection.execute(query).all():
             yield from (row[1:] for row in page)
             query = first_page.where(key > page[-1][0])
-
-
-def deleted_ids(database: Database, kind: str) -> set[str]:
-    table = tables.schema.tables[f"{kind}s"]
-    with database.connect() as connection:
-        return set(connection.scalars(sa.select(table.c[f"{kind}_id"]).where(table.c.deleted)))

@@ -9,6 +9,8 @@ from .column import Column
 
 def id_of(column: Column) -> str:
     """A data frame writes whole numbers as `17850.0` once the column has a gap, and the gap as `nan`."""
+    if not column.table.is_edited_by_hand:
+        return column.text
     is_float = column.matches(r"-?\d+\.0+")
     if column.any(f"NOT {is_float} AND lower({column.cell}) <> 'nan'") or not column.any(is_float):
         return column.text

@@ -19,6 +19,8 @@ def read(loader: Loader, source: Source) -> Table:
         for position, (_, kind, *_) in enumerate(columns):
             is_nested = kind.endswith("]") or kind.startswith(("STRUCT", "MAP"))
             cell = f"to_json(#{position + 1})" if is_nested else f"#{position + 1}"
+            if kind.startswith(("DOUBLE", "FLOAT", "DECIMAL")) and not is_nested:  # the id 17850.0 is 17850
+                cell = rf"regexp_replace({cell}::VARCHAR, '\.0+$', '')"
             cells.append(f"nullif({cell}::VARCHAR, '') AS c{position}")
         return loader.from_query(
             table, f"SELECT row_number() OVER () AS line, {', '.join(cells)} FROM {rows}"

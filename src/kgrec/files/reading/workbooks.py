@@ -22,7 +22,9 @@ def read(loader: Loader, source: Source) -> list[Table]:
     try:
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             for name in workbook.sheet_names:
-                rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
                 top = [list(map(_text, row)) for row in rows[:HEADER_ROWS]]
                 if not any(map(any, top)):
                     continue

@@ -1,0 +1,144 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from kgrec.errors import InvalidInput
+
+
+def column(name, *cells, separator=","):
+    rows = (separator.join(("u", f"i{n}", f'"{cell}"')) for n, cell in enumerate(cells))
+    return "\n".join((separator.join(("user_id", "item_id", name)), *rows))
+
+
+def at(*parts):
+    return datetime(*parts, tzinfo=UTC).timestamp()
+
+
+TIMES = {
+    "2024-02-13T15:04:05+01:00": at(2024, 2, 13, 14, 4, 5),
+    "2024-02-13 15:04:05 -0130": at(2024, 2, 13, 16, 34, 5),
+    "2024/2/13": at(2024, 2, 13),
+    "01.02.2024 15:04": at(2024, 2, 1, 15, 4),
+    "2/13/24 12:04 AM": at(2024, 2, 13, 0, 4),
+    "13/02/2024 3:04:05 pm": at(2024, 2, 13, 15, 4, 5),
+    "Tue, 13 Feb 2024 15:04:05 GMT": at(2024, 2, 13, 15, 4, 5),
+    "February 1st, 2024": at(2024, 2, 1),
+    "1-Feb-24": at(2024, 2, 1),
+    "20240213": at(2024, 2, 13),
+    "1707836645500": at(2024, 2, 13, 15, 4, 5) + 0.5,
+    "45335.5": at(2024, 2, 13, 12),
+}
+
+
+@pytest.mark.parametrize("spelling", TIMES)
+def test_times(shop, spelling):
+    shop.load(column("date", spelling, "", "NaT"))
+    assert shop.events("timestamp") == [(TIMES[spelling],), (None,), (None,)]
+
+
+def test_day_or_month_first_is_settled_by_the_column_or_by_the_user(shop):
+    with pytest.raises(
+        InvalidInput, match=r"line 3, column 'date': '01/02/2024' .* day-first or month-first"
+    ):
+        shop.load(column("date", "01/01/2024", "01/02/2024"))
+    shop.load(column("date", "01/02/2024", "01/13/2024"))
+    shop.load(column("date", "03/04/2024"), time_format="day-first")
+    shop.load(column("date", "24-05-06"), time_format="%y-%m-%d")
+    assert shop.events("timestamp") == [(at(2024, *day),) for day in ((1, 2), (1, 13), (4, 3), (5, 6))]
+
+
+def test_a_date_and_a_time_in_two_columns(shop):
+    shop.load("user_id,item_id,Date,Time\nu,i,2024-02-13,15:04\n")
+    assert shop.events("timestamp") == [(at(2024, 2, 13, 15, 4),)]
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["4,5", "1.234", "N/A"], [4.5, 1234, None]),
+        (["$1,234.50", "1,234"], [1234.5, 1234]),
+        (["1 234,5 €", "1,234"], [1234.5, 1.234]),
+        (["1.234", "nan", "-2e3"], [1.234, None, -2000]),
+    ],
+)
+def test_numbers(shop, cells, expected):
+    shop.load(column("value", *cells))
+    assert shop.events("value") == [(number,) for number in expected]
+
+
+@pytest.mark.parametrize(("cell", "separator", "expected"), [("1,234", ",", 1.234), ("1.234", ";", 1234)])
+def test_an_ambiguous_number_needs_a_choice(shop, cell, separator, expected):
+    with pytest.raises(InvalidInput, match="--decimal"):
+        shop.load(column("value", cell, separator=separator))
+    shop.load(column("value", cell, separator=separator), decimal=",")
+    assert shop.events("value") == [(expected,)]
+
+
+def test_a_data_frames_whole_numbers_lose_their_point_but_other_ids_keep_it(shop):
+    summary = shop.load("user_id,item_id\n17850.0,1.0\n,2\n13.0,1.5\n")
+    assert shop.events() == [("17850", "1.0"), ("13", "1.5")]
+    assert summary.files[0].skipped == {"with no user": 1}
+
+
+def test_a_shops_orders(shop):
+    summary = shop.load(
+        "InvoiceNo,StockCode,Quantity,UnitPrice,CustomerID\n"
+        "1,tea,2,9.5,\n1,jam,1,3,ana\n2,tea,1,9.5,\nC3,tea,-2,9.5,ana\n,tea,1,9.5,\n"
+    )
+    assert shop.events("user_id item_id value order_id") == [
+        ("ana", "tea", 2, "1"),
+        ("ana", "jam", 1, "1"),
+        ("order:2", "tea", 1, "2"),
+    ]
+    assert summary.files[0].skipped == {"returned or cancelled": 1, "with no user": 1}
+    assert summary.files[0].unused == ["UnitPrice"]
+
+
+def test_two_id_columns_need_a_choice(shop):
+    content = "user_id,Customer ID,Artikel\na,b,c\n"
+    with pytest.raises(InvalidInput, match=r"'user_id' or 'Customer ID'.*--column user_id="):
+        shop.load(content, columns={"item_id": "Artikel"})
+    shop.load(content, columns={"item_id": "Artikel", "user_id": "Customer ID"})
+    assert shop.events() == [("b", "c")]
+
+
+def test_a_catalogues_columns(shop):
+    prose = "a tin of tea that was picked by hand on a hill"
+    shop.load(
+        "SKU,Name,tags,year,zip,photo,blurb,secret,in stock,sizes\n"
+        f"""a,Tea,green | loose,1995,01234,https://x/a,{prose},s,no,"['S', 'M']"\n"""
+        "b,'Til Dawn,NA,unknown,55555,,,s,,\nc,,,2001.5,,,,s,yes,\n",
+        ignore=["secret"],
+    )
+    assert shop.item("a") == {
+        "item_id": "a",
+        "title": "Tea",
+        "attributes": {"tags": ["green", "loose"], "year": 1995, "zip": ["01234"], "sizes": ["S", "M"]},
+        "metadata": {"photo": "https://x/a", "blurb": prose},
+        "available": False,
+        "group_id": None,
+        "events": 0,
+    }
+    assert shop.item("b")["attributes"] == {"tags": ["NA"], "year": ["unknown"], "zip": ["55555"]}
+    assert (shop.item("b")["title"], shop.item("c")["attributes"]) == ("'Til Dawn", {"year": 2001.5})
+
+
+def test_a_catalogue_import_changes_only_the_columns_it_has(any_shop):
+    any_shop.load("item_id,title,colour,size\na,Tea,red,S\nb,Jam,red,S\n")
+    summary = any_shop.load("item_id,colour\na,\nb,red\nc,blue\n")
+    assert (any_shop.item("a")["title"], any_shop.item("a")["attributes"]) == ("Tea", {"size": ["S"]})
+    assert summary.outcomes["items"].model_dump() == {"added": 1, "updated": 1, "unchanged": 1, "skipped": 0}
+
+
+def test_the_summary_warns_of_ids_that_do_not_match(shop):
+    shop.load("user_id,item_id\n1,007\n2,008\n")
+    files = {
+        "i.csv": "item_id,title\n7,Tea\n",
+        "u.csv": "user_id,age\nu1,3\n",
+        "t.csv": "head,relation,tail\nx,r,y",
+    }
+    items, users, graph = shop.load(*files.items(), dry_run=True).warnings
+    assert "2 of the 2 items" in items and "'007'" in items and "'7'" in items
+    assert "2 of the 2 users" in users
+    assert "No triple names an item" in graph
+    assert shop.load("item_id,title\n007,Tea\n008,Jam\n").warnings == []
