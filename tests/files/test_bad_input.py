@@ -22,10 +22,11 @@ def far_cell():
 
 FAULTS = [
     ("a.csv", "", "a.csv is empty"),
-    ("a.csv", HEADER, "a header but no rows"),
+    ("a.csv", HEADER, "has no rows"),
     ("a.csv", "Kunde,item_id,rating\n1,2,3\n", "no user_id column among 'Kunde'"),
     ("a.csv", "Kunde,item_id\n1,2\n3,2\n", "no user_id column"),
     ("a.csv", "1,2,3\n4,5,6\n", "--header"),
+    ("a.csv", "id,sku,title\n1,a,Tea\n", "item_id could be 'id' or 'sku'"),
     ("a.csv", "id,colour\n1,red\n", "items or users"),
     ("a.csv", "item_id,entity_id\n1,x\n", "together with their triples"),
     (
@@ -42,7 +43,7 @@ FAULTS = [
     ("a.csv", f"{HEADER}a,b,1,2024-02-30\n", "'2024-02-30' is not a date"),
     ("a.csv", f"{HEADER}a,b\0,1,\n", "control character"),
     ("a.csv", f"{HEADER}a,{'b' * 257},1,\n", "limit of 256"),
-    ("a.csv", f"{HEADER}a,b,1,2\na,b", "line 3: the row has 2 cells, but the header has 4"),
+    ("a.csv", f"{HEADER}a,b,1,2\na,b", "line 3: the header has 4 columns, but this row has 2"),
     ("a.csv", f'{HEADER}a,"b,1,2\na,b,1,2\n', "line 2: a quotation mark is never closed"),
     ("a.csv", f"item_id,title\na,{'x' * 2001}\n", "line 2, column 'title'"),
     ("a.csv", "item_id,available\na,perhaps\n", "is not true or false"),
@@ -93,7 +94,7 @@ def test_bad_rows_can_go_to_a_side_file(shop):
     assert summary.outcomes["interactions"].skipped == 2
     assert list(csv.reader(Path(summary.bad_rows_file).read_text().splitlines())) == [
         ["file", "line", "column", "cause", "row"],
-        ["data.csv", "3", "", "the row has 1 cells, but the header has 4", "ragged"],
+        ["data.csv", "3", "", "the header has 4 columns, but this row has 1", "ragged"],
         ["data.csv", "4", "rating", "'five' is not a number", "'=1+1,b,five,2"],
     ]
 

@@ -52,6 +52,7 @@ SAVED_AS = {
         **{"../a/data.csv": "x", "a/data.csv": CLEAN, "README.txt": "hi", "__MACOSX/._a.csv": "x"}
     ),
     "list.json": json.dumps(RECORDS, indent=1),
+    "list.jsonl": json.dumps(RECORDS),
     "wrapped.json": json.dumps({"count": 2, "data": RECORDS}),
     "lines.json": "\n\n".join(map(json.dumps, RECORDS)),
     "nested.jsonl": "\n".join(
@@ -88,6 +89,12 @@ def test_an_accent_far_into_a_file_decides_its_encoding(shop):
     summary = shop.load(b"user_id,item_id,note\n" + filler * 2 + b"Mu\xf1oz,b,\n")
     assert shop.events()[-1] == ("Muñoz", "b")
     assert "Windows-1252" in str(summary)
+
+
+def test_a_mix_of_scripts_is_still_utf8(shop):
+    records = [*RECORDS, RECORDS[1] | {"item_id": "敦绑股酣"}]
+    shop.load(("a.json", json.dumps(records, ensure_ascii=False, indent=1)))
+    assert shop.events() == [("Muñoz", "007"), ("NA", "1e3"), ("NA", "敦绑股酣")]
 
 
 def test_an_encoding_and_a_header_can_be_given(shop):

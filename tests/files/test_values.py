@@ -58,6 +58,7 @@ def test_a_date_and_a_time_in_two_columns(shop):
         (["4,5", "1.234", "N/A"], [4.5, 1234, None]),
         (["$1,234.50", "1,234"], [1234.5, 1234]),
         (["1 234,5 €", "1,234"], [1234.5, 1.234]),
+        (["４．５", "−1"], [4.5, -1]),
         (["1.234", "nan", "-2e3"], [1.234, None, -2000]),
     ],
 )
@@ -121,6 +122,12 @@ def test_a_catalogues_columns(shop):
     }
     assert shop.item("b")["attributes"] == {"tags": ["NA"], "year": ["unknown"], "zip": ["55555"]}
     assert (shop.item("b")["title"], shop.item("c")["attributes"]) == ("'Til Dawn", {"year": 2001.5})
+
+
+def test_a_row_of_totals_is_not_an_item(shop):
+    summary = shop.load("sku,brand,price\na,Le\u00a0Thé,2\nb,Le Thé,3\nTotal,,5\n")
+    assert (summary.outcomes["items"].added, summary.files[0].skipped) == (2, {"of totals": 1})
+    assert shop.item("a")["attributes"] == {"brand": ["Le Thé"], "price": 2}
 
 
 def test_a_catalogue_import_changes_only_the_columns_it_has(any_shop):

@@ -116,8 +116,9 @@ class _Finder:
 
     def only(self, field: str, kind: str, taken: set[int]) -> int | None:
         found = self.candidates(field, taken)
-        if f"{field.removesuffix('_id')}s" == kind and not self.has_sure(field):
-            found = [column for column, name in self.usable.items() if name == "id"] or found
+        if f"{field.removesuffix('_id')}s" == kind and normal(field) not in self.usable.values():
+            plain = [column for column, name in self.usable.items() if name == "id"]
+            found = plain + found if self.has_sure(field) else plain or found
         if len(found) > 1:
             first, second = (self.table.header[column] for column in found[:2])
             fix = "rename one" if first == second else f"choose with --column {field}=NAME"
@@ -152,6 +153,8 @@ class _Finder:
                 return kind
         if sum(map(self.has_sure, ("head", "relation", "tail"))) == 2:
             return "triples"
+        if has_id and self.has_sure("title"):
+            return "items"
         if has_id:
             raise UnknownColumns(f"{self.table.name} could list items or users: say which with --as.")
         raise UnknownColumns(

@@ -49,7 +49,7 @@ def import_paths(
             left_out=sources.left_out,
             outcomes=Storing(workspace, database, draft, report).store(files),
             coverage=known.coverage(),
-            warnings=known.mismatches(),
+            warnings=[*known.mismatches(), *_risks_of_doubling(files)],
             bad_rows_file=None,
         )
         if bad_rows.count:
@@ -108,7 +108,7 @@ def _read(loader: Loader, sources: Sources, report: Report) -> list[Mapped]:
     if not loader.bad_rows.count and not any(
         loader.workspace.value(f"SELECT true FROM {m.table.rows}") for m in mapped
     ):
-        raise InvalidInput(f"{mapped[0].table.name} has a header but no rows.")
+        raise InvalidInput(f"{mapped[0].table.name} has no rows.")
     return mapped
 
 
@@ -130,6 +130,13 @@ def _prepare(
         else:
             files.append(catalogue.prepare(loader, mapped, known))
     return files
+
+
+def _risks_of_doubling(files: list[Prepared]) -> Iterator[str]:
+    for file in files:
+        table, is_dated = file.mapped.table, {"timestamp", "order_id", "event_id"} & {*file.columns}
+        if file.mapped.kind == "interactions" and table.skipped["bad"] and not is_dated:
+            yield f"{table.name} has no times, so undo this import before you import a mended copy of it."
 
 
 def _described(file: Prepared, with_sample: bool) -> FileSummary:

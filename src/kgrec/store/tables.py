@@ -187,7 +187,8 @@ jobs = sa.Table(
     sa.Column("request", sa.JSON, nullable=False),
     sa.Column("attempts", sa.Integer, nullable=False),  # also fences a worker that lost its lease
     sa.Column("lease_until", sa.Double),
-    sa.Column("last_event", sa.BigInteger, nullable=False),  # the highest events.id when it was queued
+    sa.Column("events", sa.BigInteger, nullable=False),  # how many were stored when it was queued
+    sa.Column("data_revision", sa.BigInteger, nullable=False),
     sa.Column("progress", sa.JSON, nullable=False),
     sa.Column("result", sa.JSON, nullable=False),
     sa.Column("error", sa.Text),

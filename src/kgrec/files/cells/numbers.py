@@ -4,6 +4,7 @@ from ..workspace import literal
 from .column import Column
 
 DECORATION = "[ \u00a0\u202f'’$€£¥%]"
+OTHER_DIGITS = "'−０１２３４５６７８９．，', '-0123456789.,'"
 # With this decimal mark: digits that may be grouped by the other mark.
 PATTERNS = {
     ".": r"[-+]?(\d+|[1-9]\d{0,2}(,\d\d)*(,\d{3})+)?(\.\d*)?([eE][-+]?\d+)?",
@@ -17,7 +18,8 @@ def number_of(column: Column) -> str:
     # Files that separate cells with semicolons come from places where 1.234 is over a thousand.
     is_local = mark == "," or (mark is None and column.table.separator == ";")
     plain = f"try_cast({column.cell} AS DOUBLE)"
-    if not is_local and not column.any(f"{plain} IS NULL AND {column.has_value}"):
+    is_plain = column.matches(r"-?\d+") if is_local else f"{plain} IS NOT NULL"
+    if not column.any(f"NOT {is_plain} AND {column.has_value}"):
         return f"CASE WHEN NOT isnan({plain}) THEN {plain} END"
     dot, comma = (spelled_with(column, mark) for mark in ".,")
     if mark is None:
@@ -35,7 +37,7 @@ def number_of(column: Column) -> str:
 
 
 def spelled_with(column: Column, mark: str) -> str:
-    bare = f"regexp_replace(replace({column.cell}, '−', '-'), {literal(DECORATION)}, '', 'g')"
+    bare = f"regexp_replace(translate({column.cell}, {OTHER_DIGITS}), {literal(DECORATION)}, '', 'g')"
     digits = f"replace({bare}, ',', '')" if mark == "." else f"replace(replace({bare}, '.', ''), ',', '.')"
     is_number = f"regexp_full_match({bare}, {literal(PATTERNS[mark])})"
     return f"(CASE WHEN {is_number} THEN try_cast({digits} AS DOUBLE) END)"

@@ -1,6 +1,7 @@
 """Items and users."""
 
 import json
+import math
 from collections.abc import Iterator
 from itertools import groupby, islice
 from operator import itemgetter
@@ -23,6 +24,7 @@ from .typed import SAMPLE_ROWS, Prepared, Typing
 
 YES = "('true', 't', 'yes', 'y', '1', '1.0', 'wahr', 'ja', 'in stock', 'in_stock', 'available')"
 NO = "('false', 'f', 'no', 'n', '0', '0.0', 'falsch', 'nein', 'out of stock', 'out_of_stock', 'unavailable')"
+TOTAL = "('total', 'total:', 'totals', 'grand total', 'summe', 'gesamt')"
 BATCH_RECORDS = 10_000
 KIND_OF: dict[str, Kind] = {"items": "item", "users": "user"}
 
@@ -45,7 +47,11 @@ def prepare(loader: Loader, mapped: Mapped, known: KnownIds) -> Prepared:
     for column, detail in details.items():
         typing.values |= {f"number{column}": detail.number, f"text{column}": detail.text}
         typing.readings[column] = detail.reading
-    typed = typing.good_rows()
+    is_last = f"line = {workspace.value(f'SELECT max(line) FROM {mapped.table.rows}') or 0}"
+    is_total = f"{is_last} AND lower({kind}_id) IN {TOTAL}" + " AND title IS NULL" * (
+        "title" in typing.values
+    )
+    typed = typing.good_rows(f"CASE WHEN {is_total} THEN 'of totals' END")
     _check_is_not_a_log(workspace, mapped, kind, typed)
     types = {"key": "VARCHAR", "is_described": "BOOLEAN", "fields": "VARCHAR"}
     records = workspace.load(_records(typing, kind, typed, details), types)
@@ -109,9 +115,9 @@ def _records(
         else:
             yield key, bool(record.attributes), json.dumps(fields, ensure_ascii=False)
             continue
-        typing.loader.bad_rows.add(
-            table, line, mapped.fields.get(name), f"{name}: {cause}", as_line(table, cells)
-        )
+        column = mapped.fields.get(name)
+        cause = f"{name}: {cause}" if column is None else cause
+        typing.loader.bad_rows.add(table, line, column, cause, as_line(table, cells))
 
 
 class NotAnObject(Exception):
@@ -130,7 +136,7 @@ def _fields(mapped: Mapped, row: dict[str, Any], details: dict[int, Detail]) -> 
             raise NotAnObject(part) from None
     for column, detail in details.items():
         number, text = row[f"number{column}"], row[f"text{column}"]
-        if number is None:
+        if number is None or math.isinf(number):
             value = text and detail.convert(text)
         else:
             value = int(number) if number.is_integer() and abs(number) < 2**53 else number

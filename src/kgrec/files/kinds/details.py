@@ -66,5 +66,5 @@ def _structure_or_text(cell: str) -> Any:
 
 def _values(cell: str) -> list[Any] | None:
     listed = _structure_or_text(cell)
-    values = listed if isinstance(listed, list) else [value.strip() for value in cell.split("|")]
+    values = listed if isinstance(listed, list) else [" ".join(value.split()) for value in cell.split("|")]
     return [value for value in values if value not in ("", None)] or None

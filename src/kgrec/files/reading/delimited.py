@@ -159,5 +159,5 @@ def _numbered_rows(loader: Loader, table: Table, body: Body) -> Iterator[list[in
             if len(cells) == width or not any(map(str.strip, (*cells[width:], *table.header[len(cells) :]))):
                 yield [line, *cells[:width]]
             elif any(map(str.strip, cells)):
-                cause = f"the row has {len(cells)} cells, but the header has {width}"
+                cause = f"the header has {width} columns, but this row has {len(cells)}"
                 loader.bad_rows.add(table, line, None, cause, as_line(table, list(cells)))

@@ -1,6 +1,7 @@
 """JSON and JSON Lines: each object is a row."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
@@ -16,7 +17,7 @@ KEPT_WHOLE = ("attributes", "metadata")
 
 def read(loader: Loader, source: Source, encoding: str) -> Table:
     with text.opened(source, encoding) as file:
-        is_lines = source.file_name.endswith((".jsonl", ".ndjson")) or _is_object_per_line(file)
+        is_lines = _is_object_per_line(source, file)
     with text.opened(source, encoding) as file:
         if is_lines:
             table = Table(source.name, f"JSON Lines, {encoding}", [])
@@ -25,14 +26,11 @@ def read(loader: Loader, source: Source, encoding: str) -> Table:
         return loader.from_rows(table, _rows(loader, table, enumerate(_document(source, file), 1)))
 
 
-def _is_object_per_line(file: TextIO) -> bool:
-    first, *others = file.read(2 * limits.LINE_LENGTH).strip().split("\n", 1)
-    return (
-        bool(others)
-        and first.startswith("{")
-        and first.rstrip().endswith("}")
-        and others[0].strip()[0] == "{"
-    )
+def _is_object_per_line(source: Source, file: TextIO) -> bool:
+    start = file.read(2 * limits.LINE_LENGTH).lstrip()
+    if source.file_name.endswith((".jsonl", ".ndjson")):
+        return not start.startswith("[")
+    return bool(re.match(r"\{.*\} *\n\s*\{", start))
 
 
 def _parsed(place: str, content: str) -> Any:

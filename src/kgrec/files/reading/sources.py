@@ -18,7 +18,7 @@ DATA_SUFFIXES = re.compile(
 )
 NOTES = re.compile(r"readme|licen[cs]e|changelog")
 HIDDEN = (".", "~$", "__MACOSX")
-DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError)
 
 
 class Source(NamedTuple):

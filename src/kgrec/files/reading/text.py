@@ -21,7 +21,9 @@ def encoding_of(source: Source) -> str:
             pass
         while block and (block[-1] >= 0x80 or len(block) % 2) and (more := file.read(1)):
             block += more  # never half a character
-    match = from_bytes(block, cp_isolation=list(ENCODINGS), threshold=100, preemptive_behaviour=False).best()
+    matches = from_bytes(block, cp_isolation=list(ENCODINGS), threshold=100, preemptive_behaviour=False)
+    # Text that is valid UTF-8 is UTF-8, however odd its mix of scripts.
+    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if match is None:
         raise InvalidInput(
             f"{source.name} is not text in UTF-8, UTF-16 or Windows-1252; name its --encoding."

@@ -10,16 +10,16 @@ from ...errors import InvalidInput, TooLarge
 from .. import limits
 from ..table import Table
 from .loader import HEADER_ROWS, Loader, header_of
-from .sources import Source
+from .sources import DAMAGE, Source
 
 LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
 def read(loader: Loader, source: Source) -> list[Table]:
-    if zipfile.is_zipfile(source.path):
-        _check_size(source)
     tables = []
     try:
+        if zipfile.is_zipfile(source.path):
+            _check_size(source)
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             for name in workbook.sheet_names:
                 rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
@@ -35,7 +35,7 @@ def read(loader: Loader, source: Source) -> list[Table]:
                 label = source.name if len(workbook.sheet_names) == 1 else f"{source.name}/{name}"
                 cells = ([n, *map(_text, row[: len(header)])] for n, row in enumerate(rows, 1) if n > skipped)
                 tables.append(loader.from_rows(Table(label, "workbook", header, unit="row"), cells))
-    except CalamineError as error:
+    except (CalamineError, *DAMAGE) as error:
         raise InvalidInput(f"{source.name} cannot be read as a workbook: {error}.") from None
     if not tables:
         raise InvalidInput(f"{source.name} is empty.")
