@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kgrec.arrays import Floats, Ints, Mask, offsets_of
-from kgrec.history import Events, Log
+from kgrec.history import Log
 from kgrec.rating.model import Units
 from kgrec.rating.scale import infer_scale
 from kgrec.snapshot import Snapshot
@@ -14,6 +14,7 @@ from kgrec.snapshot import Snapshot
 from ..run import Skipped
 
 FEWEST_RATINGS = 50
+MOST_UNRATED = 20_000  # items placed by their facts alone; with more, the model keeps to the rated ones
 HELD_OUT_SHARE = 0.08
 CUT_SHORT_SHARE = 0.04
 MOST_HELD_OUT = 80_000
@@ -23,7 +24,7 @@ MOST_VALIDATED_USERS = 8_000
 @dataclass(frozen=True)
 class RatingData:
     user_ids: list[str]  # sorted; everyone with a rating
-    item_ids: list[str]  # sorted; every item with an event or an attribute
+    item_ids: list[str]  # sorted; the rated items, and the others unless they are too many
     log: Log  # each user's last rating of each item
     units: Units
     user_attributes: list[dict[str, Any]]
@@ -50,12 +51,12 @@ def rating_data(snapshot: Snapshot, declared: tuple[float, float] | None) -> Rat
     ratings = ratings.clip(*scale)
     if ratings.min() == ratings.max():
         raise Skipped(f"the ratings lie outside the declared scale of {scale.low:g} to {scale.high:g}")
-    item_ids = sorted(
-        {*snapshot.item_ids, *(key for key, found in snapshot.item_attributes.items() if found)}
-    )
+    item_ids = [snapshot.item_ids[row] for row in np.flatnonzero(np.bincount(log.events.items))]
+    if len(every_item := {*snapshot.item_ids, *snapshot.item_attributes}) <= len(item_ids) + MOST_UNRATED:
+        item_ids = sorted(every_item)
     row_of = {item_id: row for row, item_id in enumerate(item_ids)}
-    item_rows = np.array([row_of[item_id] for item_id in snapshot.item_ids], np.int32)
-    events: Events = replace(log.events, items=item_rows[log.events.items], ratings=ratings)
+    item_rows = np.array([row_of.get(item_id, -1) for item_id in snapshot.item_ids], np.int32)
+    events = replace(log.events, items=item_rows[log.events.items], ratings=ratings)
     sizes = np.diff(log.offsets)
     user_ids = [snapshot.user_ids[row] for row in np.flatnonzero(sizes)]
     return RatingData(

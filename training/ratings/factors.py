@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+import torch
 
 from kgrec.arrays import Array, Floats
 from kgrec.history import Log
@@ -12,7 +13,6 @@ from kgrec.rating.factors import NOISE_PRIOR
 
 from ..run import Run
 from .data import RatingData
-from .features import unit_length
 from .gibbs import Side
 
 ITEM_NOISE_PRIOR = 40.0
@@ -34,12 +34,12 @@ class Chain:
             (self._data.standard(log), log.events.items, log.offsets), shape=shape
         ).T.tocsr()
         by_user = by_item.T.tocsr()  # a copy in order: SciPy would otherwise sort the log's items in place
-        self.users.observe(by_user, [_implicit(by_user), self._traits])
-        self.items.observe(by_item, [_implicit(by_item), *self._facts])
-        average = Average(self)
+        self.users.observe(by_user, [self._traits])
+        self.items.observe(by_item, self._facts)
+        average, threads = Average(self), torch.get_num_threads()
         for sweep in range(sweeps):
-            self.users.sweep(self.items, self.noise_precision)
-            squares = self.items.sweep(self.users, self.noise_precision).sum(dtype=np.float64)
+            self.users.sweep(self.items, self.noise_precision, threads)
+            squares = self.items.sweep(self.users, self.noise_precision, threads).sum(dtype=np.float64)
             # The extra ratings keep data without noise from driving the precision to infinity.
             self.noise_precision = (by_user.nnz + 2) / (float(squares) + 2 + 0.01 * by_user.nnz)
             if sweep >= burn_in:
@@ -49,12 +49,6 @@ class Chain:
             )
             run.report(f"Ratings: {stage}", (sweep + 1) / sweeps)
         return average.arrays()
-
-
-def _implicit(ratings: Any) -> Any:
-    """Who rated what, whatever the rating: 1 / √n in each of a row's n places."""
-    ones = np.ones(ratings.nnz, np.float32)
-    return unit_length(sp.csr_array((ones, ratings.indices, ratings.indptr), shape=ratings.shape))
 
 
 class Average:
@@ -67,10 +61,10 @@ class Average:
 
     def __init__(self, chain: Chain) -> None:
         item_count, width = chain.items.rows.shape
-        self._rank, self._count = KEEP * width, 0
+        self._rank, self._count = 2 * width, 0
         self._vectors = np.zeros((item_count, 0), np.float32)
         self._weights = np.zeros((len(chain.users.weights), 0), np.float32)
-        self._biases, self._bias_squares, self._variances, self._noise = np.zeros((4, item_count))
+        self._biases, self._variances, self._noise = np.zeros((3, item_count))
 
     def add(self, chain: Chain) -> None:
         items, roots = chain.items.rows, np.sqrt(chain.users.precisions)
@@ -81,8 +75,7 @@ class Average:
         self._noise += 1 / (chain.noise_precision * chain.items.noise_precisions)
         vectors = np.hstack([self._vectors, vectors])
         weights = np.hstack([self._weights, chain.users.weights * roots])
-        weighted = vectors * np.sqrt(chain.items.sizes + 1, dtype=np.float32)[:, None] ** POWER
-        leading = np.linalg.eigh(weighted.T @ weighted)[1][:, -self._rank :]
+        leading = np.linalg.eigh(vectors.T @ vectors)[1][:, -self._rank :]
         self._vectors, self._weights = vectors @ leading, weights @ leading
 
     def arrays(self) -> dict[str, Array]:
@@ -95,7 +88,3 @@ class Average:
             "factor_weights": self._weights / self._count**0.5,
         }
         return {name: array.astype(np.float32) for name, array in arrays.items()}
-
-
-KEEP = 2
-POWER = 1

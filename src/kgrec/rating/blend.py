@@ -15,7 +15,6 @@ class Signals(NamedTuple):
 
     base: Floats  # the factor model's estimate, or the user's mean
     neighbours: Floats  # equation 4's quotient
-    support: Floats  # its divisor
     sequence: Floats  # the LSTM's estimate
     graph: Floats
     variance: Floats  # of the base

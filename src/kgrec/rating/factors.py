@@ -76,9 +76,8 @@ def _posterior(
             design[k, at] = weight * vectors[item, k]
         design[rank, at] = weight * (ratings[at] - biases[item] - _dot(vectors[item], prior))
     gram = _gram(design)
-    lower, own_noise = _cholesky(gram, 1.0), 1.0
     # What is left on the last diagonal is the surprise that no taste explains.
-    own_noise = (NOISE_PRIOR + max(lower[rank, rank], 0)) / (NOISE_PRIOR + count)
+    own_noise = (NOISE_PRIOR + max(_cholesky(gram, 1.0)[rank, rank], 0)) / (NOISE_PRIOR + count)
     lower = _cholesky(gram, own_noise)
     shift = lower[rank, :rank].copy()
     for row in range(rank - 1, -1, -1):

@@ -73,11 +73,12 @@ class RatingModel:
             noise = (float(residuals @ residuals) + SPREAD_DAMPING) / (len(items) + SPREAD_DAMPING)
             taste = Taste(graph + rater.mean, graph, residuals, noise)
         rows = np.empty((len(Signals._fields), len(targets)))
-        rows[0], rows[4], rows[5] = taste.estimates, graph, taste.variances
-        rows[1:3] = self.neighbours.deviations(rater.likeness, targets)
-        rows[3] = self.sequence.predict(items, ratings, rater.vector, targets)
-        rows[6], rows[7], rows[8] = rater.mean, taste.noise**0.5, len(items)
-        rows[9:] = self.arrays["item_statistics"][targets].T
+        out = Signals(*rows)
+        out.base[:], out.variance[:], out.graph[:] = taste.estimates, taste.variances, graph
+        out.neighbours[:] = self.neighbours.deviations(rater.likeness, targets)
+        out.sequence[:] = self.sequence.predict(ratings, rater.vector, targets)
+        out.user_mean[:], out.user_spread[:], out.user_size[:] = rater.mean, taste.noise**0.5, len(items)
+        out.item_mean[:], out.item_spread[:], out.item_size[:] = self.arrays["item_statistics"][targets].T
         return rows
 
     def estimates(self, signals: Signals) -> Floats:

@@ -41,7 +41,7 @@ class Neighbours:
         return Likeness(weights[None], weights)
 
     def deviations(self, likeness: Likeness, targets: Ints) -> Floats:
-        """For each target, Σ_v A_uv (R_vi − mean_v) / Σ_v A_uv (4), or 0 with no neighbour; and Σ_v A_uv."""
+        """For each target, Σ_v A_uv (R_vi − mean_v) / Σ_v A_uv (4), or 0 with no neighbour."""
         return _weighted_deviations(
             targets, *likeness, self._count, self._damping, self._offsets, self._raters, self._deviations
         )
@@ -89,7 +89,7 @@ def _weighted_deviations(
     raters: Ints,
     deviations: Floats,
 ) -> Floats:
-    found = np.zeros((2, len(targets)))
+    found = np.zeros(len(targets))
     for at, item in enumerate(targets):
         start, stop = offsets[item], offsets[item + 1]
         chosen, theirs = _neighbour_weights(raters[start:stop], rankings, weights, count), deviations[start:]
@@ -98,7 +98,7 @@ def _weighted_deviations(
             above += chosen[k] * theirs[k]
             below += chosen[k]
         if below > 0:
-            found[0, at], found[1, at] = above / (below + damping), below
+            found[at] = above / (below + damping)
     return found
 
 

@@ -20,22 +20,25 @@ class Sequence:
 
     def vector(self, items: Ints, ratings: Floats) -> Floats:
         """Linear([last state ‖ mean state]) over the latest ratings, of which there must be at least one."""
-        arrays = self._arrays
+        arrays, items, ratings = self._arrays, items[-self._window :], ratings[-self._window :]
+        unbiased = ratings - arrays["item_biases"][items]
         return _encode(
-            items[-self._window :],
-            nearest_levels(arrays["levels"], ratings[-self._window :]),
+            items,
+            nearest_levels(arrays["levels"], ratings),
+            unbiased - unbiased.sum() / np.float32(len(items) + USER_DAMPING),
+            arrays["item_directions"],
             arrays["rating_inputs"],
             arrays["item_gates"],
             arrays["lstm_weights"],
             arrays["linear_weights"],
         )
 
-    def predict(self, items: Ints, ratings: Floats, vector: Floats, targets: Ints) -> Floats:
-        """The LSTM's own estimate: b_i + b_u + x_u · o_i."""
+    def predict(self, ratings: Floats, vector: Floats, targets: Ints) -> Floats:
+        """The LSTM's own estimate: mean_u + b_i + x_u · o_i."""
         biases = self._arrays["item_biases"]
-        user_bias = float((ratings - biases[items]).sum()) / (len(items) + USER_DAMPING)
+        user_mean = float(ratings.sum()) / (len(ratings) + USER_DAMPING)
         estimates: Floats = row_dots(self._arrays["item_outputs"], targets, vector) + biases[targets]
-        return estimates + user_bias
+        return estimates + user_mean
 
 
 @kernel()
@@ -52,13 +55,22 @@ def row_dots(matrix: Floats, rows: Ints, vector: Floats) -> Floats:
 
 @kernel()
 def _encode(
-    items: Ints, levels: Ints, rating_inputs: Floats, item_gates: Floats, weights: Floats, linear: Floats
+    items: Ints,
+    levels: Ints,
+    surprises: Floats,
+    directions: Floats,
+    rating_inputs: Floats,
+    item_gates: Floats,
+    weights: Floats,
+    linear: Floats,
 ) -> Floats:
     """torch's LSTM: i, f, g, o = W [x ‖ h] + b; c ← σ(f) c + σ(i) tanh(g); h ← σ(o) tanh(c).
 
-    The attribute triples and b depend on the item alone, so `item_gates` holds their share of the sum.
+    x is the item's direction times the rating's surprise, then the rating's triple. The attribute triples
+    depend on the item alone, so `item_gates` holds their share of the sum, with b.
     """
-    size, width = linear.shape[1], rating_inputs.shape[2]
+    size = linear.shape[1]
+    width = size + rating_inputs.shape[2]
     half = np.float32(0.5)
     inputs = np.zeros(width + size, np.float32)  # [x ‖ h]
     pooled = np.zeros(2 * size + 1, np.float32)  # [last h ‖ mean h ‖ 1]
@@ -66,8 +78,10 @@ def _encode(
     state, mean = inputs[width:], pooled[size : 2 * size]
     into, forget, new, out = gates[:size], gates[size:], gates[2 * size :], gates[3 * size :]
     for step, item in enumerate(items):
-        for k in range(width):
-            inputs[k] = rating_inputs[item, levels[step], k]
+        for k in range(size):
+            inputs[k] = surprises[step] * directions[item, k]
+        for k in range(width - size):
+            inputs[size + k] = rating_inputs[item, levels[step], k]
         for gate in range(4 * size):
             total = item_gates[item, gate]
             for k in range(width + size):

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 
 class RatingRecipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -18,9 +18,9 @@ class RatingRecipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     embedding_rate: float = Field(default=0.03, gt=0, le=10, description="Adam's, for the embeddings.")
 
     # The LSTM
-    hidden: int = Field(default=32, ge=2, le=512, description="The size of its state and of a user vector.")
-    window: int = Field(default=64, ge=2, le=4096, description="How many of the latest ratings it reads.")
-    dropout: float = Field(default=0.2, ge=0, lt=1, description="Between the LSTM and the linear layer.")
+    hidden: int = Field(default=24, ge=2, le=512, description="The size of its state and of a user vector.")
+    window: int = Field(default=256, ge=2, le=4096, description="How many of the latest ratings it reads.")
+    dropout: float = Field(default=0.5, ge=0, lt=1, description="Between the LSTM and the linear layer.")
     batch_size: int = Field(default=100, ge=1, le=65_536, description="Users in a step.")
     optimizer: Literal["adam", "adagrad"] = Field(default="adam", description="Of the LSTM.")
     learning_rate: float = Field(default=0.01, gt=0, le=10, description="Of the LSTM.")
@@ -37,12 +37,18 @@ class RatingRecipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     factors: int | None = Field(
         default=None, ge=0, le=255, description="Its rank. With 0 the prediction is equation 4 alone."
     )
-    sweeps: int | None = Field(default=None, ge=4, description="Gibbs sweeps before and after validation.")
+    sweeps: int | None = Field(default=None, ge=4, description="Gibbs sweeps, in each of its two fits.")
+
+    @field_validator("attributes", mode="before")
+    @classmethod
+    def _split_at_commas(cls, names: object) -> object:
+        return (
+            [name.strip() for name in names.split(",") if name.strip()] if isinstance(names, str) else names
+        )
 
 
 # "A movie recommendation method based on knowledge graph and time series"
 PAPER: dict[str, Any] = {
-    "dropout": 0.5,
     "optimizer": "adagrad",
     "learning_rate": 0.13,
     "neighbours": 50,
