@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgrec.arrays import offsets_of, unit_rows
+from kgrec.arrays import offsets_of, read_only, unit_rows
 from kgrec.bundle.format import Part
 from kgrec.history import Log
 from kgrec.rating.factors import Factors
-from kgrec.rating.model import read_only
 from kgrec.rating.sequence import Sequence
 
 from ..run import Run
@@ -19,7 +18,7 @@ ITEM_DAMPING = 3.0
 
 def with_raters(part: Part, data: RatingData, log: Log, traits: list[list[int]], run: Run) -> Part:
     """Each user goes through the code that serves them, so a stored vector is the one a request gets."""
-    arrays = read_only(part.arrays)
+    arrays = {name: read_only(array) for name, array in part.arrays.items()}
     sequence = Sequence(arrays, part.info["window"])
     factors = Factors(arrays) if "factor_vectors" in arrays else None
     items, ratings, item_count = log.events.items, data.standard(log), len(data.item_ids)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
+from ..arrays import Floats, Ints, read_only
 from ..bundle.format import Part
 from ..history import Events
 from .blend import Signals, blended, half_widths
@@ -15,7 +15,6 @@ from .neighbours import Likeness, Neighbours
 from .scale import Scale
 from .sequence import Sequence
 
-RATINGS = "ratings"
 SPREAD_DAMPING = 5.0
 
 
@@ -47,7 +46,7 @@ class Rater(NamedTuple):
 
 class RatingModel:
     def __init__(self, part: Part) -> None:
-        arrays, info = read_only(part.arrays), part.info
+        arrays, info = {name: read_only(array) for name, array in part.arrays.items()}, part.info
         self.arrays = arrays
         self.units = Units(Scale(*info["scale"]), info["mean"], info["deviation"])
         self.sequence = Sequence(arrays, info["window"])
@@ -86,11 +85,3 @@ class RatingModel:
         ratings = blended(signals, self.arrays["blend_weights"])
         ratings = np.clip(ratings, *self.units.standard(np.array(self.units.scale)))
         return np.stack([ratings, half_widths(signals, ratings, self.arrays["spread_weights"])])
-
-
-def read_only(arrays: Mapping[str, Array]) -> dict[str, Array]:
-    """As a bundle's arrays are, so that training and serving share one compiled copy of each kernel."""
-    views = {name: np.ascontiguousarray(array).view() for name, array in arrays.items()}
-    for view in views.values():
-        view.flags.writeable = False
-    return views

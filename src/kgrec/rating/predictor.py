@@ -5,13 +5,15 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, unit_rows
+from ..bundle.index import VectorIndex
+from ..bundle.parts import RATINGS
 from ..bundle.texts import Vocabulary
 from ..history import Events, Profile
 from ..live.catalogue import UNKNOWN, ItemMap
 from ..live.state import Live
 from .blend import Signals
-from .model import RATINGS, Rater, RatingModel
+from .model import Rater, RatingModel
 from .neighbours import NOBODY
 from .replies import Source
 
@@ -38,6 +40,7 @@ class Predictor:
         self.model = RatingModel(part)
         self.item_map = ItemMap(live.catalogue, Vocabulary(part.arrays, "item_ids"))
         self.user_ids = Vocabulary(part.arrays, "user_ids")
+        self.user_index = VectorIndex(live.bundle, RATINGS, "users")
         self._item_means, _, sizes = self.model.arrays["item_statistics"].T
         # The factor model can place an item that nobody has rated by its facts. The last is for UNKNOWN.
         described = np.diff(part.arrays["fact_offsets"]) > 0
@@ -72,8 +75,17 @@ class Predictor:
         ratings, lows, highs = bounded.round(DECIMALS)
         return Estimates(ratings, lows, highs, source)
 
+    def users_like(self, profile: Profile, count: int) -> list[tuple[str, float]]:
+        """The stored users whose LSTM vectors are nearest, with their cosines (3), whatever they rated."""
+        if (rater := self.rater(profile)[0]) is None:
+            return []
+        direction = unit_rows(rater.vector - self.model.arrays["user_centre"])
+        (cosines,), (rows,) = self.user_index.search(direction[None], count + 1)
+        found = zip(map(self.user_ids.__getitem__, rows[rows >= 0].tolist()), cosines.tolist(), strict=False)
+        return [(user_id, cosine) for user_id, cosine in found if user_id != profile.user_id][:count]
+
     def rater(self, profile: Profile) -> tuple[Rater | None, float | None]:
-        """The user as the model sees them, if they rated any of its items; and their mean, if they rated any."""
+        """The user as the model sees them, if they rated any of its items; and their mean, if any."""
         rated = profile.events.latest_ratings()
         if not len(rated):
             return None, None
@@ -87,5 +99,7 @@ class Predictor:
 
     def _warm_up(self) -> None:
         item = self.item_map.to_catalogue[self._rated[:-1]][:1]
-        events = Events(item, np.zeros(1, np.float32), np.zeros(1), np.zeros(1, np.int32))
-        self.predict([(Profile(events, {}), item)])
+        profile = Profile(Events(item, *np.zeros((2, len(item)), np.float32), types=item), {})
+        self.predict([(profile, item)])
+        if rater := self.rater(profile)[0]:
+            self.model.neighbours.of(rater.likeness, 0)

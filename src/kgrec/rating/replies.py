@@ -1,32 +1,33 @@
 """What a rating prediction says."""
 
-from typing import Literal
+from typing import Annotated, Literal, NotRequired
 
-from pydantic import BaseModel, Field
+from pydantic import Field
+from typing_extensions import TypedDict
 
 Source = Literal["personalized", "item_mean", "user_mean", "global_mean"]
 
 
-class Neighbour(BaseModel):
+class Neighbour(TypedDict):
     user_id: str
     rating: float
     similarity: float
 
 
-class Evidence(BaseModel):
+class Evidence(TypedDict):
     text: str
-    neighbours: int = Field(description="Similar users whose ratings of the item went into the prediction.")
-    mean_rating: float | None = Field(description="Theirs, weighted by similarity.")
-    ratings: dict[str, int] = Field(description="How many of them gave each rating.")
-    users: list[Neighbour] | None = Field(default=None, description="The closest of them. Admin key only.")
+    neighbours: Annotated[int, Field(description="Similar users whose ratings of the item were counted.")]
+    mean_rating: Annotated[float | None, Field(description="Theirs, weighted by similarity.")]
+    ratings: Annotated[dict[str, int], Field(description="How many of them gave each rating.")]
+    users: NotRequired[Annotated[list[Neighbour], Field(description="The closest. For the admin key only.")]]
 
 
-class Prediction(BaseModel):
+class Prediction(TypedDict):
     user_id: str | None
     item_id: str
     rating: float
-    interval: tuple[float, float] = Field(description="Holds the true rating 80% of the time.")
-    source: Source = Field(
-        description="`item_mean` for an unknown user, `user_mean` for an unknown item, `global_mean` for both."
-    )
-    evidence: Evidence | None = None
+    interval: Annotated[tuple[float, float], Field(description="Holds the true rating 80% of the time.")]
+    source: Annotated[
+        Source, Field(description="A mean stands in if the user, the item or both are unknown.")
+    ]
+    evidence: NotRequired[Evidence]

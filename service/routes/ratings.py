@@ -1,0 +1,91 @@
+import asyncio
+from typing import NotRequired, Self
+
+from fastapi import Request, Response
+from pydantic import Field, model_validator
+from typing_extensions import TypedDict
+
+from kgrec import limits
+from kgrec.rating.evidence import forget_deleted
+from kgrec.rating.pairs import Pairs
+from kgrec.rating.replies import Prediction
+from kgrec.records import Id, Record
+
+from .. import metrics
+from ..inputs import router_for
+from ..lists import History, as_json
+from ..runtime import runtime_of
+
+router = router_for("ratings")
+
+
+class Pair(Record):
+    user_id: Id | None = Field(default=None, description="Default: the request's own user_id or history.")
+    item_id: Id
+
+
+class PredictRequest(Record):
+    user_id: Id | None = None
+    item_id: Id | None = None
+    pairs: list[Pair] | None = Field(default=None, max_length=limits.LIST_LENGTH, fail_fast=True)
+    history: History = Field(default_factory=list, description="Events with ratings. Never stored.")
+    explain: bool = Field(default=False, description="Add how the user's neighbours rated the item.")
+
+    def user_ids(self) -> list[str | None]:
+        return [self.user_id] if self.pairs is None else [pair.user_id or self.user_id for pair in self.pairs]
+
+    def item_ids(self) -> list[str]:
+        return [self.item_id] if self.item_id else [pair.item_id for pair in self.pairs or ()]
+
+    @model_validator(mode="after")
+    def _says_who_and_what(self) -> Self:
+        if (self.item_id is None) == (self.pairs is None):
+            raise ValueError("give either item_id or pairs")
+        users = set(self.user_ids())
+        if None in users and "history" not in self.model_fields_set:
+            raise ValueError("give a user_id or a history")
+        if self.history and len(users) > 1:
+            raise ValueError("a history belongs to one user, but the pairs name several")
+        return self
+
+
+class Provenance(TypedDict):
+    model_version: str | None
+    stale: NotRequired[bool]  # the database could not be read, so the latest ratings may be missing
+
+
+class OnePrediction(Prediction, Provenance):
+    pass
+
+
+class Predictions(Provenance):
+    predictions: list[Prediction]
+
+
+@router.post("/ratings/predict", response_model=OnePrediction | Predictions)
+async def predict_ratings(body: PredictRequest, request: Request, explain: bool = False) -> Response:
+    """The rating that a user would give an item, for one pair or for many in order."""
+    runtime = await runtime_of(request)
+    view = await runtime.follower.view()
+    predictor, live = view.recommender.predictor, view.recommender.live
+    pairs = Pairs(live.catalogue, body.user_ids(), body.item_ids())
+    found = await asyncio.gather(*(runtime.profile(view, user_id, body.history) for user_id in pairs.users))
+    profiles, stale = [profile for profile, _ in found], any(is_stale for _, is_stale in found)
+    # Whether a neighbour has been deleted cannot be known while the database is out of reach.
+    named = request.scope["role"] == "admin" and not stale
+
+    def predict() -> list[Prediction]:
+        predictions = pairs.predictions(predictor, profiles)
+        if explain or body.explain:
+            evidence = pairs.explain(predictor, profiles, predictions, named)
+            if named:
+                forget_deleted(runtime.database, evidence)
+        return predictions
+
+    predictions, provenance = await asyncio.to_thread(predict), Provenance(model_version=live.version)
+    if stale:
+        metrics.STALE.inc()
+        provenance["stale"] = True
+    return as_json(
+        {**predictions[0], **provenance} if body.item_id else {"predictions": predictions, **provenance}
+    )
