@@ -122,3 +122,14 @@ def test_imports_take_turns(any_shop):
     with ThreadPoolExecutor(1) as pool:
         any_shop.load(FILES[0], report=once_staged(start_another))
     assert str(second[0].result().outcomes["interactions"]) == "0 added, 3 unchanged"
+
+
+def test_cancelling_between_batches_removes_the_staged_ones(shop):
+    def cancel(stage, done):
+        if stage == "Storing":
+            assert shop.row_count(tables.events) == 100_000
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        shop.load("user_id,item_id\n" + "a,b\n" * 250_000, report=cancel)
+    assert shop.row_count(tables.events) == 0

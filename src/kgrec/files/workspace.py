@@ -2,8 +2,9 @@
 
 import csv
 import glob
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -40,6 +41,11 @@ def read_csv(path: Path, types: dict[str, str], dialect: str) -> str:
 class Workspace:
     def __init__(self, folder: Path, connection: duckdb.DuckDBPyConnection) -> None:
         self._folder, self._connection, self._serials = folder, connection, count()
+        self._readers = ExitStack()
+
+    def close(self) -> None:
+        """Stop every reader that was left half way, so that none is fetching when the connection closes."""
+        self._readers.close()
 
     def new_name(self) -> str:
         return f"t{next(self._serials)}"
@@ -62,11 +68,18 @@ class Workspace:
         return rows[0][0] if rows else None
 
     def batches(self, sql: str, size: int = 10_000) -> Iterator[list[tuple[Any, ...]]]:
-        with self._connection.cursor() as cursor:
+        return self._readers.enter_context(closing(self._batches(sql, size)))
+
+    def _batches(self, sql: str, size: int) -> Generator[list[tuple[Any, ...]], None, None]:
+        """The next batch is fetched while the caller waits for the store to take this one."""
+        with self._connection.cursor() as cursor, ThreadPoolExecutor(1) as fetcher:
             cursor.execute("SET streaming_buffer_size = '16MB'")  # so DuckDB works ahead of the caller
             cursor.execute(sql)
-            while batch := cursor.fetchmany(size):
+            batch = cursor.fetchmany(size)
+            while batch:
+                following = fetcher.submit(cursor.fetchmany, size)
                 yield batch
+                batch = following.result()
 
     def rows(self, sql: str) -> Iterator[tuple[Any, ...]]:
         return (row for batch in self.batches(sql) for row in batch)
@@ -103,7 +116,8 @@ def open_workspace(folder: Path) -> Iterator[Workspace]:
     try:
         with duckdb.connect(config=config) as connection:
             connection.execute("SET GLOBAL TimeZone = 'UTC'; SET enable_progress_bar = false")
-            yield Workspace(folder, connection)
+            with closing(Workspace(folder, connection)) as workspace:
+                yield workspace
     except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
         raise Unavailable(f"There is no room to work in {folder}: {str(error).splitlines()[0]}") from error
 
