@@ -1,9 +1,12 @@
 """What every model's training is given, and what it gives back."""
 
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
 
+import numba
 import torch
 
 from kgrec.bundle.format import Part
@@ -36,6 +39,26 @@ class Fitted:
     notes: tuple[str, ...] = ()  # sentences for the user
 
 
+@dataclass
+class Outcome:
+    """A whole version, as the stages of training fill it in."""
+
+    parts: dict[str, Part] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
+    timings: dict[str, float] = field(default_factory=dict)  # seconds
+    notes: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def timed(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.timings[stage] = round(self.timings.get(stage, 0) + time.perf_counter() - start, 3)
+
+
+class Worse(KgrecError):
+    """An automatic retrain did not match the active version."""
+
+
 class Skipped(KgrecError):
     """This data cannot train this model. The message says why."""
 
@@ -43,6 +66,14 @@ class Skipped(KgrecError):
 class Diverged(KgrecError):
     def __init__(self, model: str) -> None:
         super().__init__(f"Training {model} diverged (the loss is not finite); lower its learning rate.")
+
+
+def use_threads(count: int | None) -> None:
+    """None leaves torch's choice, which is every core."""
+    count = count or torch.get_num_threads()
+    numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
+    torch.set_num_threads(count)
+    torch.set_flush_denormal(True)  # Adam's moments for rare items decay into them, and they are slow
 
 
 def choose_device(name: str, index: int = 0) -> torch.device:

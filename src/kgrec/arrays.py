@@ -43,3 +43,10 @@ def unit_rows(vectors: Floats) -> Floats:
     """Each row at length one. A row of zeros stays as it is."""
     scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
     return scaled
+
+
+def read_only(array: Array) -> Array:
+    """As a mapped bundle gives it. numba compiles a kernel again for each mix of writable arguments."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

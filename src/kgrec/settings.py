@@ -19,7 +19,9 @@ class EventType(BaseModel, frozen=True, extra="forbid"):
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="KGREC_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(
+        env_prefix="KGREC_", env_ignore_empty=True, frozen=True, validate_default=False
+    )
 
     home: Path = Field(default_factory=lambda: user_data_path("kgrec"), description="Where state lives.")
     database_url: SecretStr | None = Field(default=None, description="Default: SQLite in the home folder.")
@@ -36,6 +38,24 @@ class Settings(BaseSettings):
     event_types: dict[str, EventType] = Field(
         default_factory=dict, description='JSON, such as {"purchase": {"weight": 2, "hide_days": 14}}.'
     )
+    access_log: bool = Field(default=True, description="Log a line for each request.")
+    auto_train: bool = Field(default=True, description="Whether workers start training by themselves.")
+    retrain_cron: str = Field(default="0 3 * * *", description="When to retrain in full, in UTC; or `off`.")
+    retrain_events: int | None = Field(
+        default=None, ge=0, description="Retrain after this many new events; 0 for never. Default: 5% more."
+    )
+    keep_versions: int = Field(default=5, ge=1, description="How many versions can be rolled back to.")
+    lease_seconds: float = Field(default=30, ge=1, description="A silent worker loses its job after this.")
+    train_processes: int = Field(default=1, ge=1, description="Data-parallel processes: one for each GPU.")
+
+    @field_validator("retrain_cron")
+    @classmethod
+    def _is_cron(cls, expression: str) -> str:
+        from croniter import croniter
+
+        if expression != "off" and not croniter.is_valid(expression, strict=True):
+            raise ValueError("must be a cron expression such as `0 3 * * *`, or `off`")
+        return expression
 
     @field_validator("home")
     @classmethod

@@ -94,7 +94,7 @@ class Encoder(nn.Module):
     def __init__(self, graph: CollaborativeGraph, recipe: RankingRecipe, plan: Plan) -> None:
         super().__init__()
         d, joined = plan.dimensions, plan.dimensions * recipe.layers
-        self.dropout = recipe.message_dropout
+        self.dropout = plan.message_dropout
         self.temperature = plan.temperature if recipe.objective == "softmax" else None
         self.kg = TransR(graph.node_count, graph.relation_count, d, recipe.relation_dimensions)
         if recipe.objective == "softmax":

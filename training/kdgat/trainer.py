@@ -30,7 +30,7 @@ FEWEST_REFIT_STEPS = 20
 
 @dataclass
 class Best:
-    """The best validated state so far."""
+    """The latest state that validated about as well as any, and the highest score."""
 
     step: int = 0
     score: float = -math.inf
@@ -78,9 +78,11 @@ class Trainer:
                 self._check(loss, done)
                 score = distributed.from_leader(validate(self.encoder).get(recipe.stop_on, 0.0))
                 self.run.plot(f"validation {recipe.stop_on}@10", done, score)
-                if score >= best.score or not validate.can_steer:
+                if score >= best.score * (1 - recipe.tolerance) or not validate.can_steer:
                     best = Best(
-                        done, score, {name: t.clone() for name, t in self.encoder.state_dict().items()}
+                        done,
+                        max(score, best.score),
+                        {name: t.clone() for name, t in self.encoder.state_dict().items()},
                     )
                 elif done - best.step >= recipe.patience * plan.validate_every:
                     break

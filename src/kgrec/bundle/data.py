@@ -13,11 +13,11 @@ from ..snapshot import Snapshot
 from .format import Part
 from .texts import Texts, Vocabulary, pack
 
-DATA = "data"
 POPULARITY_HALF_LIFE = 30 * 86_400
 
 
-def data_part(snapshot: Snapshot) -> Part:
+def data_part(snapshot: Snapshot, skipped: dict[str, str]) -> Part:
+    """`skipped` says, for each model that the data could not train, why not."""
     attributes = (snapshot.user_attributes.get(user_id) for user_id in snapshot.user_ids)
     item_count = len(snapshot.item_ids)
     return Part(
@@ -30,7 +30,7 @@ def data_part(snapshot: Snapshot) -> Part:
             "item_events": np.bincount(snapshot.log.events.items, minlength=item_count),
             "popularity": recent_popularity(snapshot.log, item_count),
         },
-        info={"revision": snapshot.revision, "type_names": snapshot.type_names},
+        info={"revision": snapshot.revision, "type_names": snapshot.type_names, "skipped": skipped},
     )
 
 

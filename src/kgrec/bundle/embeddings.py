@@ -5,10 +5,9 @@ from ..errors import Conflict
 from ..settings import Settings
 from ..store import catalogue, changes
 from ..store.database import Database
+from .parts import KDGAT
 from .storage import Storage
 from .texts import Texts
-
-KDGAT = "kdgat"
 
 
 def active_embeddings(database: Database, settings: Settings) -> dict[str, tuple[list[str], Floats]]:

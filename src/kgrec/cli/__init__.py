@@ -5,7 +5,15 @@ import sys
 import typer
 
 from ..errors import KgrecError
+from .demo import demo
+from .export import export
+from .import_files import import_files
 from .keys import keys
+from .recommend import recommend
+from .serve import serve
+from .status import status
+from .train import train
+from .worker import worker
 
 app = typer.Typer(
     help="Self-hosted recommendations from a collaborative knowledge graph.",
@@ -14,7 +22,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (keys,):
+app.command()(demo)
+app.command("import")(import_files)
+for command in (train, recommend, export, serve, worker, status, keys):
     app.command()(command)
 
 

@@ -6,13 +6,13 @@ from itertools import repeat
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Array, Floats, Ints, Mask
 from ..bundle.data import TrainedData
 from ..history import Events, Profile
 from ..store.changes import ItemState
 
 UNKNOWN = -1
-COLUMNS = np.dtype([("exists", bool), ("available", bool), ("popularity", np.float64)])
+COLUMNS = {"exists": np.bool_, "available": np.bool_, "popularity": np.float64}
 
 
 class Catalogue:
@@ -22,7 +22,7 @@ class Catalogue:
         self.ids: list[str] = []
         self.states: list[ItemState | None] = []
         self._rows: dict[str, int] = {}
-        self._columns = {name: np.zeros(64, COLUMNS[name]) for name in COLUMNS.names or ()}
+        self._columns: dict[str, Array] = {name: np.zeros(64, dtype) for name, dtype in COLUMNS.items()}
         self._id_order = np.empty(0, np.int32)
         self._trained = trained
         self.enrol(list(trained.item_ids) if trained else [])
@@ -55,6 +55,9 @@ class Catalogue:
 
     def title(self, row: int) -> str | None:
         return state.title if (state := self.states[row]) else None
+
+    def group(self, row: int) -> str | None:
+        return state.group_id if (state := self.states[row]) else None
 
     def find(self, item_id: str) -> int | None:
         row = self._rows.get(item_id)

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from ..arrays import Ints
-from ..bundle.data import DATA, TrainedData
+from ..bundle.data import TrainedData
 from ..bundle.format import Bundle
+from ..bundle.parts import DATA
 from ..bundle.storage import Storage
 from ..feedback import Feedback
 from ..history import Profile

@@ -15,7 +15,7 @@ class RankingRecipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
     transform_rank: int | None = Field(default=8, ge=1, le=1024, description="Of Transform; None is full.")
     relation_dimensions: int = Field(default=16, ge=1, le=1024, description="TransR's relation space.")
     slope: float = Field(default=1.0, ge=0, le=1, description="Of Bi-Interaction's LeakyReLU.")
-    message_dropout: float = Field(default=0.1, ge=0, lt=1, description="Dropout on each layer's output.")
+    message_dropout: float | None = Field(default=None, ge=0, lt=1, description="On each layer's output.")
     user_embeddings: bool = Field(default=False, description="Otherwise a user is only their history.")
     prune: bool = Field(default=True, description="Drop dead-end entities and facts stated twice.")
 
@@ -23,7 +23,7 @@ class RankingRecipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
     objective: Literal["softmax", "bpr"] = Field(default="softmax", description="Hide and predict, or BPR.")
     temperature: float | None = Field(default=None, ge=0.03, le=10, description="Of the softmax.")
     negatives: int = Field(default=4096, ge=2, description="A larger catalogue is sampled down to this.")
-    interaction_dropout: float = Field(default=0.3, gt=0, lt=1, description="ρ for interactions.")
+    interaction_dropout: float = Field(default=0.35, gt=0, lt=1, description="ρ for interactions.")
     fact_dropout: float = Field(default=0.2, ge=0, lt=1, description="ρ for the other edges.")
 
     # The auxiliary losses
@@ -38,11 +38,12 @@ class RankingRecipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
     # Optimisation
     batch_size: int | None = Field(default=None, ge=1, description="Users (softmax) or interactions (BPR).")
     learning_rate: float = Field(default=0.02, gt=0, description="Adam's, for embeddings.")
-    layer_rate: float = Field(default=0.01, ge=0, description="The layers' learning rate, as a share of it.")
+    layer_rate: float = Field(default=0.003, ge=0, description="The layers' learning rate, as a share of it.")
     l2: float = Field(default=0.0, ge=0, description="λ₄.")
     steps: int | None = Field(default=None, ge=1, description="The most steps before the refit.")
     epochs: int | None = Field(default=None, ge=1, description="The same in epochs, validating after each.")
-    patience: int = Field(default=3, ge=1, description="Validations without a gain before stopping.")
+    patience: int = Field(default=3, ge=1, description="Worse validations in a row before stopping.")
+    tolerance: float = Field(default=0.04, ge=0, lt=1, description="A smaller relative fall is chance.")
     stop_on: Literal["ndcg", "recall"] = Field(default="ndcg", description="The validation metric, at 10.")
     refit: float = Field(default=0.5, ge=0, le=10, description="Further steps on all events, as a share.")
 
@@ -68,6 +69,7 @@ PAPER: dict[str, Any] = {
     "l2": 1e-5,
     "epochs": 500,
     "patience": 50,
+    "tolerance": 0.0,
     "stop_on": "recall",
     "refit": 0.0,
 }

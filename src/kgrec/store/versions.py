@@ -51,9 +51,10 @@ def active(database: Database) -> Version | None:
     return Version(**row) if row else None
 
 
-def is_held(connection: sa.Connection) -> bool:
-    """Whether someone rolled back, and has not asked for another version since."""
-    return bool(connection.scalar(sa.select(state.c.held)))
+def choice(connection: sa.Connection) -> tuple[int | None, bool]:
+    """The active version, and whether it is held: someone rolled back to it, and has asked for none since."""
+    version, held = connection.execute(sa.select(state.c.active_version, state.c.held)).one()
+    return version, held
 
 
 def publish(connection: sa.Connection, trained: Trained) -> int:
@@ -79,3 +80,29 @@ def _switch(connection: sa.Connection, number: int, held: bool) -> None:
     was_active = versions.c.version == sa.select(state.c.active_version).scalar_subquery()
     connection.execute(sa.update(versions).where(was_active).values(retired_at=time.time()))
     connection.execute(sa.update(state).values(active_version=number, held=held))
+
+
+def replace_bundle(database: Database, old_checksum: str, new_checksum: str) -> None:
+    with database.write() as (connection, _):
+        connection.execute(
+            sa.update(versions).where(versions.c.checksum == old_checksum).values(checksum=new_checksum)
+        )
+
+
+def prune(database: Database, keep: int, retired_before: float) -> set[str]:
+    """Forget the bundles of old versions, and return those that no version names any longer.
+
+    The active version stays, and so does one that a process may not have left yet.
+    """
+    with database.transaction() as connection:
+        active_version = connection.scalar(sa.select(state.c.active_version).with_for_update())
+        kept = connection.execute(
+            sa.select(versions).where(versions.c.checksum.is_not(None)).order_by(versions.c.version)
+        ).all()
+        old = {
+            row.version
+            for row in kept[:-keep]
+            if row.version != active_version and (row.retired_at or 0) < retired_before
+        }
+        connection.execute(sa.update(versions).where(versions.c.version.in_(old)).values(checksum=None))
+    return {row.checksum for row in kept} - {row.checksum for row in kept if row.version not in old}

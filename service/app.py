@@ -1,0 +1,85 @@
+"""Assembles the API."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+
+from kgrec import logs
+from kgrec.settings import Settings, load_settings
+from kgrec.store import keys
+from kgrec.store.database import Database
+
+from .access import DOCS_ASSETS, PUBLIC, Access
+from .gateway import Gateway
+from .problems import Problem, reply_for
+from .routes import admin, catalogue, interactions, probes, recommendations, similar
+from .runtime import Runtime
+
+
+def create_app(settings: Settings, keyless: bool = False) -> FastAPI:
+    database = Database.open(settings)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        app.state.runtime = runtime = Runtime(database, settings)
+        following = asyncio.create_task(runtime.follower.follow_while_idle())
+        yield
+        following.cancel()
+        await runtime.close()
+
+    app = FastAPIOffline(
+        title="kgrec",
+        version=version("kgrec"),
+        summary="Recommendations from a collaborative knowledge graph.",
+        lifespan=lifespan,
+        static_url=DOCS_ASSETS,
+        redoc_url=None,
+        redirect_slashes=False,
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+        responses={"4XX": {"model": Problem}, "5XX": {"model": Problem}},
+        exception_handlers={HTTPException: _explain, RequestValidationError: _explain},
+    )
+    for routes in (recommendations, interactions, similar, catalogue, admin, probes):
+        app.include_router(routes.router)
+    app.add_middleware(
+        Gateway, access=Access(keys.load(database, settings), keyless), access_log=settings.access_log
+    )
+    _document_keys(app)
+    return app
+
+
+def from_environment(keyless: bool = False) -> FastAPI:
+    """What each of uvicorn's worker processes calls."""
+    logs.configure()
+    return create_app(load_settings(), keyless)
+
+
+def keyless_from_environment() -> FastAPI:
+    return from_environment(keyless=True)
+
+
+async def _explain(request: Request, error: Exception) -> Response:
+    return reply_for(error)
+
+
+def _document_keys(app: FastAPI) -> None:
+    """The gateway checks keys, so FastAPI does not know of them."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        for path, operations in document["paths"].items():
+            for operation in operations.values():
+                operation["security"] = [] if path in PUBLIC else [{"key": []}]
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]

@@ -1,0 +1,104 @@
+"""List replies: their shape, and the steps from a request to one."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, NotRequired
+
+import pydantic_core
+from fastapi import Response
+from pydantic import BeforeValidator, Field, model_validator
+from typing_extensions import TypedDict
+
+from kgrec import limits
+from kgrec.history import Profile
+from kgrec.ranking.reasons import Reason
+from kgrec.ranking.recommender import Listing, Recommender, Source
+from kgrec.records import Action, Id, Record
+from kgrec.rules.options import ListOptions, RecommendOptions
+
+from . import metrics
+from .inputs import Many
+from .runtime import Runtime
+
+
+class ListedItem(TypedDict):
+    item_id: str
+    title: str | None
+    score: float
+    reasons: NotRequired[list[Reason]]
+    attributes: NotRequired[dict[str, Any]]
+    metadata: NotRequired[dict[str, Any]]
+    group_id: NotRequired[str | None]
+
+
+class ListReply(TypedDict):
+    user_id: NotRequired[str | None]
+    item_id: NotRequired[str]  # of a similar list
+    model_version: str | None
+    source: Source
+    items: list[ListedItem]
+    stale: NotRequired[bool]  # the database could not be read, so the latest writes may be missing
+
+
+def _as_action(entry: object) -> object:
+    return entry if isinstance(entry, dict | Action) else {"item_id": entry}
+
+
+History = Many[Annotated[Action, BeforeValidator(_as_action, json_schema_input_type=str | int | Action)]]
+
+
+class ListRequest(RecommendOptions):
+    user_id: Id | None = None
+    history: History = Field(
+        default_factory=list, description="Item ids or events, oldest first. Never stored."
+    )
+
+
+class BatchRequest(Record):
+    requests: list[ListRequest] = Field(max_length=limits.LIST_LENGTH, fail_fast=True)
+    distinct: bool = Field(default=False, description="Leave out of each list what the earlier ones hold.")
+
+    @model_validator(mode="after")
+    def _is_bounded(self) -> "BatchRequest":
+        if sum(request.k + request.offset for request in self.requests) > limits.BATCH_ITEMS:
+            raise ValueError(
+                f"the requests' k and offset add up to more than the limit of {limits.BATCH_ITEMS}"
+            )
+        return self
+
+
+async def recommend(
+    runtime: Runtime,
+    recommender: Recommender,
+    profile: Profile,
+    options: RecommendOptions,
+    stale: bool,
+    also_exclude: Sequence[str] = (),
+) -> ListReply:
+    if also_exclude:
+        options = options.model_copy(update={"exclude": [*options.exclude, *also_exclude]})
+    request = recommender.prepare(profile, options)
+    listing = recommender.finish(request, await runtime.pools.get(recommender, request))
+    return {"user_id": profile.user_id, **reply_of(recommender, listing, options, stale)}
+
+
+def reply_of(recommender: Recommender, listing: Listing, options: ListOptions, stale: bool) -> ListReply:
+    catalogue, rows = recommender.live.catalogue, listing.items.rows.tolist()
+    items: list[Any] = [
+        {"item_id": catalogue.ids[row], "title": catalogue.title(row), "score": score}
+        for row, score in zip(rows, listing.items.rounded_scores(), strict=True)
+    ]
+    for item, reasons in zip(items, listing.reasons or (), strict=False):
+        item["reasons"] = reasons
+    for item, row in zip(items, rows if options.fields else (), strict=False):
+        item.update(recommender.pages.details(row, options.fields))
+    metrics.LISTS.labels(listing.source).inc()
+    reply: ListReply = {"model_version": recommender.live.version, "source": listing.source, "items": items}
+    if stale:
+        metrics.STALE.inc()
+        reply["stale"] = True
+    return reply
+
+
+def as_json(reply: object) -> Response:
+    """Skips FastAPI's second validation of a reply that was just built."""
+    return Response(pydantic_core.to_json(reply), media_type="application/json")

@@ -1,0 +1,65 @@
+"""Prometheus metrics. With several workers, counters add up through files in PROMETHEUS_MULTIPROC_DIR."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from kgrec.errors import Unavailable
+from kgrec.store import jobs, versions
+from kgrec.store.database import Database
+
+OWN = CollectorRegistry()
+LATENCY = Histogram(
+    "kgrec_request_seconds",
+    "Time taken to answer.",
+    ["method", "route", "status"],
+    buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10),
+    registry=OWN,
+)
+_CACHE = Counter("kgrec_cache_lookups", "Lookups of a ranked pool.", ["result"], registry=OWN)
+CACHE_HITS, CACHE_MISSES = _CACHE.labels("hit"), _CACHE.labels("miss")
+LISTS = Counter(
+    "kgrec_lists", "Lists served; the source `popular` is the fallback.", ["source"], registry=OWN
+)
+STALE = Counter("kgrec_stale_replies", "Replies given without a fresh read of the database.", registry=OWN)
+EVENTS = Counter("kgrec_events_stored", "Events stored over HTTP.", registry=OWN)
+
+
+class FromDatabase(Collector):
+    """Read at each scrape, so every worker gives the same answer."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def collect(self) -> Iterator[Metric]:
+        counts = None
+        with suppress(Unavailable):
+            active, counts = versions.active(self._database), jobs.count_by_state(self._database)
+        yield GaugeMetricFamily("kgrec_database_up", "Whether the database answers.", counts is not None)
+        if counts is None:
+            return
+        by_state = GaugeMetricFamily("kgrec_jobs", "Jobs in each state.", labels=["state"])
+        for state in get_args(jobs.State):
+            by_state.add_metric([state], counts.get(state, 0))
+        yield by_state
+        if active:
+            yield GaugeMetricFamily("kgrec_model_version", "The active version.", active.version)
+            yield GaugeMetricFamily(
+                "kgrec_model_age_seconds", "Since it was trained.", time.time() - active.created_at
+            )
+
+
+def exposition(database: Database) -> bytes:
+    registry = CollectorRegistry()
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        multiprocess.MultiProcessCollector(registry)
+    else:
+        registry.register(OWN)
+    registry.register(FromDatabase(database))
+    return generate_latest(registry)

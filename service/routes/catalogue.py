@@ -1,0 +1,136 @@
+import asyncio
+from typing import Annotated, Any
+
+from fastapi import Body, Query
+from pydantic import BaseModel, Field
+
+from kgrec import limits
+from kgrec.errors import InvalidInput
+from kgrec.live.search import search
+from kgrec.records import Id, Item, ItemFields, Record, Triple, User, UserFields
+from kgrec.store import catalogue, triples
+
+from ..inputs import Many, PathId, one_or_many, router_for
+from ..runtime import RuntimeDep
+from .interactions import Stored
+
+router = router_for("catalogue")
+
+Items = Annotated[Many[Item], one_or_many(Item), Body()]
+
+
+class StoredItem(Item):
+    events: int
+
+
+class StoredUser(User):
+    events: int
+
+
+# A record that was read can be changed and put back as it is.
+class ItemBody(ItemFields):
+    item_id: Id | None = None
+    events: int | None = Field(default=None, exclude=True, description="Ignored.")
+
+
+class UserBody(UserFields):
+    user_id: Id | None = None
+    events: int | None = Field(default=None, exclude=True, description="Ignored.")
+
+
+class Search(Record):
+    q: str = Field(default="", max_length=limits.ID_LENGTH, description="An id, or words of a title.")
+    limit: int = Field(default=20, ge=1, le=limits.K)
+    offset: int = Field(default=0, ge=0, lt=2**31)
+
+
+class Found(BaseModel):
+    item_id: str
+    title: str | None
+    available: bool
+
+
+class SearchResults(BaseModel):
+    total: int
+    items: list[Found]
+
+
+class Saved(BaseModel):
+    saved: int
+
+
+@router.get("/items")
+async def search_items(asked: Annotated[Search, Query()], runtime: RuntimeDep) -> SearchResults:
+    """Items whose title holds every word, the most popular first."""
+    known = (await runtime.follower.view()).recommender.live.catalogue
+    rows = await asyncio.to_thread(search, known, asked.q)
+    page = rows[asked.offset : asked.offset + asked.limit]
+    found = [
+        Found(item_id=known.ids[row], title=known.title(row), available=bool(known.available[row]))
+        for row in page
+    ]
+    return SearchResults(total=len(rows), items=found)
+
+
+@router.post("/items")
+def put_items(items: Items, runtime: RuntimeDep) -> Saved:
+    """Create or replace items, all or nothing."""
+    catalogue.put(runtime.database, "item", items)
+    return Saved(saved=len(items))
+
+
+@router.patch("/items")
+def patch_items(patches: Items, runtime: RuntimeDep) -> Saved:
+    """Change only the given fields, such as stock. Attributes and metadata merge by name; null removes one."""
+    catalogue.patch_items(runtime.database, patches)
+    return Saved(saved=len(patches))
+
+
+@router.get("/items/{item_id}")
+def get_item(item_id: PathId, runtime: RuntimeDep) -> StoredItem:
+    return StoredItem.model_construct(**catalogue.get(runtime.database, "item", item_id))
+
+
+@router.put("/items/{item_id}")
+def put_item(item_id: PathId, body: ItemBody, runtime: RuntimeDep) -> Item:
+    """Create or replace an item."""
+    catalogue.put(runtime.database, "item", [item := Item(**_with_id(body, "item_id", item_id))])
+    return item
+
+
+@router.delete("/items/{item_id}", status_code=204)
+def delete_item(item_id: PathId, runtime: RuntimeDep) -> None:
+    """It is never listed again, unless it is put back. Its events stay in their users' histories."""
+    catalogue.delete(runtime.database, "item", item_id)
+
+
+@router.get("/users/{user_id}")
+def get_user(user_id: PathId, runtime: RuntimeDep) -> StoredUser:
+    return StoredUser.model_construct(**catalogue.get(runtime.database, "user", user_id))
+
+
+@router.put("/users/{user_id}")
+def put_user(user_id: PathId, body: UserBody, runtime: RuntimeDep) -> User:
+    """Create or replace a user's description. Their events stay."""
+    catalogue.put(runtime.database, "user", [user := User(**_with_id(body, "user_id", user_id))])
+    return user
+
+
+@router.delete("/users/{user_id}", status_code=204)
+def delete_user(user_id: PathId, runtime: RuntimeDep) -> None:
+    """Erase a user with all of their events. A worker then erases them from the kept models too."""
+    catalogue.delete(runtime.database, "user", user_id)
+
+
+@router.post("/triples")
+def add_triples(facts: Annotated[Many[Triple], one_or_many(Triple), Body()], runtime: RuntimeDep) -> Stored:
+    """Add facts to the knowledge graph. They count from the next training."""
+    stored = triples.add(runtime.database, facts)
+    return Stored(stored=stored, duplicates=len(facts) - stored)
+
+
+def _with_id(body: BaseModel, name: str, from_path: str) -> dict[str, Any]:
+    fields = body.model_dump()
+    if fields[name] not in (None, from_path):
+        raise InvalidInput(f"{name}: differs from the id in the path")
+    return fields | {name: from_path}

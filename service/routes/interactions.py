@@ -1,0 +1,93 @@
+from typing import Annotated, Self
+
+from fastapi import Body, Query, Request
+from pydantic import BaseModel, Field, model_validator
+
+from kgrec import limits
+from kgrec.errors import InvalidInput
+from kgrec.records import Event, Id, Record
+from kgrec.store import events
+
+from ..inputs import Many, PathId, one_or_many, router_for
+from ..runtime import RuntimeDep, runtime_of
+
+router = router_for("interactions")
+
+
+class Stored(BaseModel):
+    stored: int
+    duplicates: int
+
+
+class Interactions(BaseModel):
+    user_id: str
+    interactions: list[Event]
+
+
+class Page(Record):
+    limit: int = Field(default=100, ge=1, le=limits.LIST_LENGTH)
+    offset: int = Field(default=0, ge=0, lt=2**31)
+
+
+class Selection(Record):
+    """Unknown parameters are refused, so that a misspelt one cannot select a whole history."""
+
+    event_id: Id | None = None
+    item_id: Id | None = None
+    type: Id | None = None
+    order_id: Id | None = None
+
+
+class Deleted(BaseModel):
+    deleted: int
+
+
+class Merge(Record):
+    from_user_id: Id | None = Field(default=None, description="A visitor whose events this user takes over.")
+    into_user_id: Id | None = Field(default=None, description="Or the account that takes this user's events.")
+
+    @model_validator(mode="after")
+    def _has_one_direction(self) -> Self:
+        if (self.from_user_id is None) == (self.into_user_id is None):
+            raise ValueError("give either from_user_id or into_user_id")
+        return self
+
+
+class Merged(BaseModel):
+    user_id: str
+    moved: int
+
+
+@router.post("/interactions")
+async def add_interactions(
+    batch: Annotated[Many[Event], one_or_many(Event), Body()], request: Request
+) -> Stored:
+    """Store one event or a list, all or nothing. The next request to any worker reflects them."""
+    stored = await (await runtime_of(request)).store(batch)
+    return Stored(stored=stored, duplicates=len(batch) - stored)
+
+
+@router.get("/users/{user_id}/interactions")
+def list_interactions(user_id: PathId, page: Annotated[Page, Query()], runtime: RuntimeDep) -> Interactions:
+    """A user's events, newest first."""
+    rows = events.newest_first(runtime.database, user_id, page.limit, page.offset)
+    return Interactions(user_id=user_id, interactions=[Event.model_construct(**row) for row in rows])
+
+
+@router.delete("/users/{user_id}/interactions")
+def delete_interactions(
+    user_id: PathId, selection: Annotated[Selection, Query()], runtime: RuntimeDep
+) -> Deleted:
+    """Undo the events that match every parameter given. With none, clear the user's history."""
+    return Deleted(
+        deleted=events.delete(runtime.database, user_id, **selection.model_dump(exclude_none=True))
+    )
+
+
+@router.post("/users/{user_id}/merge")
+def merge_users(user_id: PathId, merge: Merge, runtime: RuntimeDep) -> Merged:
+    """Move a visitor's events to their account."""
+    source, target = merge.from_user_id or user_id, merge.into_user_id or user_id
+    if source == target:
+        raise InvalidInput("body: a user cannot be merged with themselves")
+    return Merged(user_id=target, moved=events.merge(runtime.database, source, target))

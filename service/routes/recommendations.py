@@ -1,0 +1,63 @@
+import asyncio
+
+from fastapi import Request, Response
+from typing_extensions import TypedDict
+
+from kgrec.errors import InvalidInput
+from kgrec.rules.options import RecommendOptions
+
+from ..follower import View
+from ..inputs import PathId, QueryOf, router_for
+from ..lists import BatchRequest, ListReply, ListRequest, as_json, recommend
+from ..runtime import Runtime, runtime_of
+
+router = router_for("recommendations")
+query = QueryOf(RecommendOptions)
+
+LISTS_AT_ONCE = 32  # between which other requests get their turn
+
+
+class BatchReply(TypedDict):
+    results: list[ListReply]
+
+
+@router.get("/users/{user_id}/recommendations", response_model=ListReply, openapi_extra=query.openapi)
+async def recommend_for_user(user_id: PathId, request: Request) -> Response:
+    """The best items for a user. One who is unknown gets popular items."""
+    runtime, options = await runtime_of(request), query(request)
+    view = await runtime.follower.view()
+    profile, stale = await runtime.profile(view, user_id)
+    return as_json(await recommend(runtime, view.recommender, profile, options, stale))
+
+
+@router.post("/recommendations", response_model=ListReply)
+async def recommend_for_history(body: ListRequest, request: Request) -> Response:
+    """The same for a stored user, a history that is not stored, or both together."""
+    runtime = await runtime_of(request)
+    return as_json(await _answer(runtime, await runtime.follower.view(), body, []))
+
+
+@router.post("/recommendations/batch", response_model=BatchReply)
+async def recommend_batch(body: BatchRequest, request: Request) -> Response:
+    """Many lists in order, such as the rows of a page."""
+    runtime = await runtime_of(request)
+    view, step = await runtime.follower.view(), 1 if body.distinct else LISTS_AT_ONCE
+    results: list[ListReply] = []
+    shown: list[str] = []
+
+    async def answer(position: int) -> ListReply:
+        try:
+            return await _answer(runtime, view, body.requests[position], shown)
+        except InvalidInput as error:
+            raise InvalidInput(f"requests.{position}.{error}") from None
+
+    for start in range(0, len(body.requests), step):
+        results += await asyncio.gather(*map(answer, range(start, min(start + step, len(body.requests)))))
+        if body.distinct:
+            shown += view.recommender.pages.with_variants([item["item_id"] for item in results[-1]["items"]])
+    return as_json(BatchReply(results=results))
+
+
+async def _answer(runtime: Runtime, view: View, body: ListRequest, shown: list[str]) -> ListReply:
+    profile, stale = await runtime.profile(view, body.user_id, body.history)
+    return await recommend(runtime, view.recommender, profile, body, stale, shown)

@@ -1,0 +1,87 @@
+import asyncio
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from pydantic import BaseModel
+
+from kgrec import limits
+from kgrec.errors import NotFound
+from kgrec.ranking.interests import Interest
+from kgrec.records import Id
+from kgrec.rules.options import SimilarOptions
+from kgrec.store import catalogue
+
+from ..access import admin_only
+from ..inputs import PathId, QueryOf, router_for
+from ..lists import ListReply, as_json, reply_of
+from ..runtime import RuntimeDep
+
+router = router_for("similar")
+query = QueryOf(SimilarOptions)
+
+Count = Annotated[int, Query(ge=1, le=limits.K)]
+
+
+class SimilarUser(BaseModel):
+    user_id: str
+    score: float
+
+
+class SimilarUsers(BaseModel):
+    user_id: str
+    model_version: str | None
+    users: list[SimilarUser]
+
+
+class Interests(BaseModel):
+    user_id: str
+    interests: list[Interest]
+
+
+@router.get("/items/{item_id}/similar", response_model=ListReply, openapi_extra=query.openapi)
+async def similar_items(item_id: PathId, request: Request, runtime: RuntimeDep) -> Response:
+    """Items like this one, or those ordered with it."""
+    options, view = query(request), await runtime.follower.view()
+    profile, stale = await runtime.profile(view, options.user_id)
+    listing = view.recommender.similar_items(item_id, profile, options)
+    return as_json({"item_id": item_id, **reply_of(view.recommender, listing, options, stale)})
+
+
+@router.get("/users/{user_id}/similar")
+async def similar_users(
+    user_id: PathId, request: Request, runtime: RuntimeDep, k: Count = 10
+) -> SimilarUsers:
+    """Users with a like taste. It needs the admin key."""
+    if request.scope["role"] != "admin":
+        raise admin_only()
+    view = await runtime.follower.view()
+    profile, _ = await runtime.profile(view, user_id)
+    similarity = view.recommender.similarity
+
+    def still_stored() -> list[SimilarUser]:
+        if not catalogue.existing_ids(runtime.database, "user", [user_id]):
+            raise NotFound(f"There is no user {user_id!r}.")
+        asked = 2 * k
+        while True:
+            found = similarity.users_like(profile, asked) if similarity else []
+            existing = catalogue.existing_ids(runtime.database, "user", [other.user_id for other in found])
+            if len(existing) >= k or len(found) < asked:
+                return [
+                    SimilarUser(user_id=other, score=round(score, 6))
+                    for other, score in found
+                    if other in existing
+                ][:k]
+            asked *= 4
+
+    users = await asyncio.to_thread(still_stored)
+    return SimilarUsers(user_id=user_id, model_version=view.recommender.live.version, users=users)
+
+
+@router.get("/users/{user_id}/interests")
+async def user_interests(
+    user_id: PathId, runtime: RuntimeDep, k: Count = 10, attribute: Id | None = None
+) -> Interests:
+    """The user's strongest attribute values, each with the filter that selects its items."""
+    view = await runtime.follower.view()
+    profile, _ = await runtime.profile(view, user_id)
+    return Interests(user_id=user_id, interests=view.recommender.interests(profile, k, attribute))

@@ -1,0 +1,44 @@
+"""Files that belong to a job (checkpoints, uploads), kept beside the bundles so that any worker finds them."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from .storage import Storage
+
+FOLDER = "jobs"
+
+
+class JobFiles:
+    def __init__(self, storage: Storage, name: str) -> None:
+        self._files, self._folder = storage.files, f"{storage.root}/{FOLDER}/{name}"
+
+    def get(self, name: str) -> bytes | None:
+        with suppress(FileNotFoundError):
+            content: bytes = self._files.cat_file(f"{self._folder}/{name}")
+            return content
+        return None
+
+    def __setitem__(self, name: str, content: bytes) -> None:
+        """Whole or not at all, even if the process is killed."""
+        self._files.makedirs(self._folder, exist_ok=True)
+        self._files.pipe_file(partial := f"{self._folder}/{name}.partial", content)
+        self._files.mv(partial, f"{self._folder}/{name}")
+
+    def receive(self, name: str, source: BinaryIO) -> None:
+        self._files.makedirs(f"{self._folder}/{name}".rpartition("/")[0], exist_ok=True)
+        with self._files.open(f"{self._folder}/{name}", "wb") as target:
+            shutil.copyfileobj(source, target)
+
+    def fetch(self, name: str, target: Path) -> None:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        self._files.get_file(f"{self._folder}/{name}", str(target))
+
+    def clear(self) -> None:
+        with suppress(FileNotFoundError):
+            self._files.rm(self._folder, recursive=True)
+
+
+def folder_names(storage: Storage) -> list[str]:
+    return [Path(path).name for path in storage.files.glob(f"{storage.root}/{FOLDER}/*")]

@@ -1,0 +1,46 @@
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import typer
+
+from .progress import progress_bars
+from .serve import Port, serve
+
+
+def demo(port: Port = 8000) -> None:
+    """Fetch MovieLens 100K, import it, train and serve, in a home of its own."""
+    from ..service.server import check_address
+    from ..settings import load_settings
+
+    check_address("127.0.0.1", port)
+    home = load_settings().folder("demo")
+    # Whatever database or Redis is configured belongs to real data.
+    for name in [name for name in os.environ if name.upper().startswith("KGREC_")]:
+        del os.environ[name]
+    os.environ["KGREC_HOME"] = str(home)
+
+    from ..files.importing import import_paths
+    from ..files.options import ImportOptions
+    from ..movielens import CREDIT, fetch_movielens
+    from ..store import versions
+    from ..store.database import Database
+
+    settings = load_settings()
+    database = Database.open(settings)
+    print(CREDIT, file=sys.stderr)
+    if versions.active(database) is None:
+        with tempfile.TemporaryDirectory() as folder:
+            paths = fetch_movielens(home, Path(folder))
+            with progress_bars() as report:
+                summary = import_paths(database, settings, paths, ImportOptions(), report)
+        print(summary, flush=True)
+        # In a child, which keeps torch out of the process that serves.
+        if status := subprocess.run([sys.executable, "-m", "kgrec", "train"]).returncode:
+            raise typer.Exit(status)
+    database.close()
+    print(f"\nOther commands reach this data with KGREC_HOME={shlex.quote(str(home))}", flush=True)
+    serve(port=port, no_auth=True)

@@ -1,0 +1,105 @@
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ..errors import InvalidInput, first_problem
+
+if TYPE_CHECKING:
+    from ..ranking.recommender import Recommender
+    from ..rules.options import RecommendOptions
+
+USERS_AT_ONCE = 256
+Row = tuple[str, str, int, float]
+
+
+class ModelChoice(StrEnum):
+    auto = "auto"
+    kdgat = "kdgat"
+    ratings = "kg-lstm-usercf"
+    popular = "popular"
+
+
+def recommend(
+    user: Annotated[list[str] | None, typer.Option(metavar="ID", help="A user; repeatable.")] = None,
+    users: Annotated[Path | None, typer.Option(metavar="IDS.csv", help="A file of user ids.")] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Every stored user.")] = False,
+    k: Annotated[int, typer.Option("-k", "--k", help="Items for each user.")] = 10,
+    model: Annotated[ModelChoice, typer.Option(help="auto is the best pipeline.")] = ModelChoice.auto,
+    condition: Annotated[str | None, typer.Option("--filter", help="Such as 'year >= 1990'.")] = None,
+    among: Annotated[Path | None, typer.Option(metavar="IDS.csv", help="Rank only these items.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
+) -> None:
+    """List the best items for some users or all of them.
+
+    A terminal gets a table; anything else gets CSV: user_id,item_id,rank,score.
+    """
+    if [bool(user), bool(users), everyone].count(True) != 1:
+        raise InvalidInput("Give one of --user, --users and --all.")
+
+    from pydantic import ValidationError
+
+    from ..files.ids import read_id_columns
+    from ..files.writing import write_csv
+    from ..live.state import Live
+    from ..ranking.recommender import Recommender
+    from ..records import User
+    from ..rules.options import RecommendOptions
+    from ..settings import load_settings
+    from ..store.database import Database
+    from ..store.user_ids import every_user_id
+
+    try:
+        options = RecommendOptions(k=k, model=model.value, filter=condition)
+        user_ids = [User(user_id=user_id).user_id for user_id in user or []]
+    except ValidationError as error:
+        raise InvalidInput(first_problem(error)) from None
+    if among:  # a file may hold more ids than a request may
+        options = options.model_copy(update={"candidates": read_id_columns(among, ["item_id"])[0]})
+    if users:
+        user_ids = read_id_columns(users, ["user_id"])[0]
+    settings = load_settings()
+    database = Database.open(settings)
+    user_ids = every_user_id(database) if everyone else list(dict.fromkeys(user_ids))
+    recommender = Recommender(Live.open(database, settings))
+    recommender.recommend(recommender.live.load_profiles(user_ids[:1]), options)  # fail before any output
+    rows = _rows(recommender, user_ids, options)
+    if out is None and sys.stdout.isatty():
+        _print_table(recommender, rows)
+    else:
+        write_csv(out, ["user_id", "item_id", "rank", "score"], rows)
+
+
+def _rows(recommender: "Recommender", user_ids: Sequence[str], options: "RecommendOptions") -> Iterator[Row]:
+    item_ids, by_popularity = recommender.live.catalogue.ids, 0
+    for start in range(0, len(user_ids), USERS_AT_ONCE):
+        block = user_ids[start : start + USERS_AT_ONCE]
+        for user_id, listing in zip(
+            block, recommender.recommend(recommender.live.load_profiles(block), options), strict=True
+        ):
+            by_popularity += listing.source == "popular"
+            ranked = zip(listing.items.rows.tolist(), listing.items.rounded_scores(), strict=True)
+            yield from ((user_id, item_ids[row], rank, score) for rank, (row, score) in enumerate(ranked, 1))
+    if by_popularity and options.model != "popular":
+        why = (
+            "the model knows nothing of them"
+            if options.model in recommender.models
+            else "there is no model yet"
+        )
+        print(f"{by_popularity} of {len(user_ids)} users got popular items, because {why}.", file=sys.stderr)
+
+
+def _print_table(recommender: "Recommender", rows: Iterable[Row]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
+    from ..records import CONTROL_CHARACTER
+
+    catalogue, table = recommender.live.catalogue, Table("user", "rank", "item", "title", "score", box=None)
+    for user_id, item_id, rank, score in rows:
+        title = CONTROL_CHARACTER.sub(" ", catalogue.title(catalogue.rows([item_id])[0]) or "")
+        table.add_row(user_id, str(rank), item_id, title, f"{score:.3f}")
+    Console(markup=False, emoji=False, highlight=False).print(table)

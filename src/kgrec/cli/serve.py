@@ -1,0 +1,62 @@
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+
+import typer
+
+from ..errors import InvalidInput
+
+Port = Annotated[int, typer.Option(min=1, max=65_535)]
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="0.0.0.0 accepts other machines.")] = "127.0.0.1",
+    port: Port = 8000,
+    workers: Annotated[int, typer.Option(min=1, help="API processes.")] = 1,
+    no_worker: Annotated[bool, typer.Option("--no-worker", help="Start no training worker.")] = False,
+    no_auth: Annotated[bool, typer.Option("--no-auth", help="Need no API key; on loopback only.")] = False,
+) -> None:
+    """Serve the HTTP API, with a training worker beside it."""
+    from ..service import server
+
+    if no_auth and host not in ("127.0.0.1", "localhost", "::1"):
+        raise InvalidInput("--no-auth works only on loopback: 127.0.0.1, localhost or ::1.")
+    server.check_address(host, port)
+    address = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
+    url, key = (
+        f"http://{address}:{port}",
+        "" if no_auth else f'-H "Authorization: Bearer $({_own_command()} keys api)" ',
+    )
+    example = f"{url}/users/{quote(_some_user(), safe='')}/recommendations?k=10"
+    greeting = (
+        f"kgrec is serving {url}, with its API described at {url}/docs. Try:\n\n  curl {key}'{example}'\n"
+    )
+    server.run(host, port, workers, no_auth, with_worker=not no_worker, greeting=greeting)
+
+
+def _some_user() -> str:
+    """Also finds a bad setting now, in one sentence, and not in each worker process."""
+    from ..settings import load_settings
+    from ..store import keys
+    from ..store.database import Database
+    from ..store.user_ids import every_user_id
+
+    settings = load_settings()
+    database = Database.open(settings)
+    keys.load(database, settings)
+    found = every_user_id(database, limit=1)
+    database.close()
+    return found[0] if found else "1"
+
+
+def _own_command() -> str:
+    """How to run this kgrec, with this home, from another shell."""
+    on_path = shutil.which("kgrec")
+    in_environment = sys.prefix != sys.base_prefix
+    program = "kgrec" if on_path and not in_environment else shlex.join([sys.executable, "-m", "kgrec"])
+    home = os.environ.get("KGREC_HOME")
+    return f"KGREC_HOME={shlex.quote(str(Path(home).expanduser().absolute()))} {program}" if home else program

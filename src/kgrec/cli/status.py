@@ -1,0 +1,41 @@
+from datetime import UTC, datetime
+
+
+def status() -> None:
+    """Show what is stored, the model versions, the jobs, and where the indexes are."""
+    from ..bundle.index import VectorIndex
+    from ..bundle.storage import Storage
+    from ..settings import load_settings
+    from ..store import counts, jobs, versions
+    from ..store.database import Database
+
+    settings = load_settings()
+    database = Database.open(settings)
+    lines = {
+        "home": str(settings.home),
+        "database": database.url.set(query={}).render_as_string(hide_password=True),
+        "cache": "off" if not settings.cache_ttl else "Redis" if settings.redis_url else "in each process",
+        **{name: f"{count:,}" for name, count in counts.read(database)._asdict().items()},
+    }
+    for name, value in lines.items():
+        print(f"{name:<10}{value}")
+
+    kept = [version for version in versions.newest_first(database) if version.checksum]
+    print("\nversions" if kept else "\nThere is no model yet: run `kgrec train`.")
+    for version in kept:
+        when = datetime.fromtimestamp(version.created_at, UTC).strftime("%Y-%m-%d %H:%M UTC")
+        how = f"{version.settings['request']['preset']} preset, trained on {version.settings['device']}"
+        print(f"  {version.version}{' (active)' * version.active}  {when}, {version.events:,} events, {how}")
+        if version.metrics:
+            print("     " + ", ".join(f"{name} {value:.4f}" for name, value in version.metrics.items()))
+    for job in jobs.unfinished(database):
+        print(f"job {job.id}  {job.kind}, {job.state}  {job.progress.get('stage') or ''}")
+
+    for checksum in (version.checksum for version in kept if version.active and version.checksum):
+        bundle = Storage(settings).open(checksum)
+        print("\nFAISS indexes")
+        for name, built in bundle.built_indexes.items():
+            search = "exact" if built["exact"] else f"approximate with recall {built['recall']:.3f}"
+            print(
+                f"  {name:<22}{built['vectors']:,} vectors, {search}, on {VectorIndex(bundle, *name.split('.')).device}"
+            )

@@ -1,0 +1,36 @@
+"""KG-LSTM-UserCF as a ranking: the highest predicted ratings first."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arrays import Array
+from ..history import Profile
+from ..rating.predictor import Predictor
+from ..rules.arrangement import Scored, best
+from .model import POOL, Model, Query
+
+
+class ByRatingModel(Model[Profile]):
+    def __init__(self, predictor: Predictor) -> None:
+        self.predictor, self.items = predictor, predictor.item_map
+
+    def taste(self, profile: Profile) -> tuple[Profile, Sequence[Array | bytes]] | None:
+        events = self.items.known(profile).events
+        if np.isnan(events.ratings).all():
+            return None
+        person = json.dumps([profile.user_id, profile.attributes], sort_keys=True).encode()
+        # Ratings of items that the model lacks can still move the user's mean.
+        return profile, (events.items, profile.events.ratings, profile.events.timestamps, person)
+
+    def pools(self, queries: Sequence[Query[Profile]]) -> list[Scored]:
+        pools = []
+        for query in queries:
+            ratings = self.predictor.scores(query.taste).astype(np.float32)
+            rows = np.delete(np.arange(len(ratings), dtype=np.int32), query.hidden)
+            pools.append(best(Scored(rows, ratings[rows]), POOL))
+        return pools
+
+    def scores(self, taste: Profile) -> Scored:
+        return Scored(self.items.to_catalogue, self.predictor.scores(taste).astype(np.float32))

@@ -1,0 +1,112 @@
+"""The facts of each item: its attributes as they are now, and its triples as they were at training."""
+
+import json
+from typing import NamedTuple
+
+import numpy as np
+from cachetools import LRUCache
+
+from ..arrays import Floats, Ints, unit_rows
+from ..bundle.format import Part
+from ..bundle.texts import Vocabulary
+from ..facts import FactScheme
+from ..live.catalogue import ItemMap
+from ..live.state import Live
+
+ATTRIBUTE = -1  # in place of a triple's relation
+CACHED_ITEMS = 20_000
+
+
+def attribute_key(name: str, value: str) -> str:
+    return f"{name}\x1f{value}"
+
+
+def entity_key(entity: str) -> str:
+    """Apart from every attribute's key, because no attribute has an empty name."""
+    return f"\x1f{entity}"
+
+
+def trained_facts(part: Part) -> tuple[Ints, Ints, Floats]:
+    """Each item's facts at training (offsets and fact rows), and each fact's IDF."""
+    return part.arrays["offsets"], part.arrays["facts"], part.arrays["idf"]
+
+
+class Link(NamedTuple):
+    """An edge from an item."""
+
+    relation: str
+    entity: str
+    is_attribute: bool
+    row: int | None  # among the facts that training knew
+    rarity: float  # IDF
+
+
+class Content:
+    def __init__(self, live: Live, part: Part | None, items: ItemMap | None) -> None:
+        self._catalogue, self._part, self._items = live.catalogue, part, items
+        self.scheme = FactScheme(part.info["buckets"] if part else {})
+        self._links: LRUCache[int, dict[str, Link]] = LRUCache(CACHED_ITEMS)
+        if part:
+            self._names, self._unsold = (
+                Vocabulary(part.arrays, "names"),
+                Vocabulary(part.arrays, "unsold_ids"),
+            )
+            self.trained_facts = trained_facts(part)
+            self._highest_rarity = float(part.arrays["idf"].max(initial=1))
+        live.on_redescribed.append(self._forget)
+
+    def links(self, row: int) -> dict[str, Link]:
+        """A catalogue row's edges, by the key of what they lead to."""
+        if (links := self._links.get(row)) is None:
+            links = self._links[row] = self._of_attributes(row) | self._of_triples(row)
+        return links
+
+    def attribute_cosines(self, rows: Ints) -> Floats:
+        """[rows, rows], over the items' attribute values."""
+        having: dict[str, list[int]] = {}
+        for position, row in enumerate(rows.tolist()):
+            for key, link in self.links(row).items():
+                if link.is_attribute:
+                    having.setdefault(key, []).append(position)
+        table = np.zeros((len(rows), len(having)), np.float32)
+        for column, positions in enumerate(having.values()):
+            table[positions, column] = 1
+        return (unit := unit_rows(table)) @ unit.T
+
+    def trained_row(self, row: int) -> int | None:
+        """Where training stored the item's facts: its items first, then those that had no events."""
+        if self._items is None:
+            return None
+        if (found := int(self._items.to_model(np.array(row)))) >= 0:
+            return found
+        unsold = self._unsold.find(self._catalogue.ids[row])
+        return None if unsold is None else len(self._items.to_catalogue) + unsold
+
+    def _of_attributes(self, row: int) -> dict[str, Link]:
+        state, links = self._catalogue.states[row], {}
+        for name, value in self.scheme.facts(
+            json.loads(state.attributes) if state and state.attributes else {}
+        ):
+            key, fact, rarity = attribute_key(name, value), None, 1.0
+            if self._part:
+                fact = self._names.find(key)
+                rarity = self._highest_rarity if fact is None else float(self._part.arrays["idf"][fact])
+            links[key] = Link(name, value, True, fact, rarity)
+        return links
+
+    def _of_triples(self, row: int) -> dict[str, Link]:
+        if self._part is None or (trained := self.trained_row(row)) is None:
+            return {}
+        (offsets, facts, idf), names = self.trained_facts, self._part.info["relations"]
+        span = slice(offsets[trained], offsets[trained + 1])
+        return {
+            (key := self._names[fact]): Link(names[relation], key[1:], False, fact, float(idf[fact]))
+            for fact, relation in zip(
+                facts[span].tolist(), self._part.arrays["relations"][span].tolist(), strict=True
+            )
+            if relation != ATTRIBUTE
+        }
+
+    def _forget(self, rows: Ints) -> None:
+        for row in rows.tolist():
+            self._links.pop(row, None)

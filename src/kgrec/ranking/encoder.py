@@ -1,0 +1,149 @@
+"""ML-KDGATMoco's user encoder without torch. It gives exactly the vector that training would."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints, kernel, read_only
+from ..bundle.format import Part
+from ..bundle.texts import Vocabulary
+from ..facts import FactScheme
+from ..history import Profile
+
+ATTENTION_SLOPE = np.float32(0.2)
+
+
+class Person(NamedTuple):
+    """What the encoder reads of a user besides their items."""
+
+    start: int  # the row that they start from; −1 for the shared one
+    facts: Ints  # their attribute values, as rows after the items
+
+
+class Encoded(NamedTuple):
+    vector: Floats
+    shares: Floats  # π of each item, then of each fact
+    states: Floats  # [L + 1, d] before and after each layer
+    heard: Floats  # [L, d] e_N
+
+
+class UserEncoder:
+    def __init__(self, part: Part) -> None:
+        self._arrays = arrays = {name: read_only(array) for name, array in part.arrays.items()}
+        self.item_vectors, self.user_vectors = arrays["item_vectors"], arrays["user_vectors"]
+        self.user_ids = Vocabulary(arrays, "user_ids")
+        self.is_cosine = part.info["temperature"] is not None
+        self.width = self.item_vectors.shape[1] - self.is_cosine  # of e*, without the bias
+        self._slope = np.float32(part.info["slope"])
+        self._weights = tuple(arrays[name] for name in ("tail_parts", "a", "values", "w1", "w2"))
+        self._scheme = FactScheme(part.info["user_buckets"])
+        self._facts = {
+            tuple(fact): row for row, fact in enumerate(part.info["user_facts"], len(self.item_vectors))
+        }
+        self.fact_count = len(self._facts)
+
+    def person(self, profile: Profile) -> Person:
+        start = None
+        if profile.user_id is not None and len(self._arrays["starts"]) > 1:
+            start = self.user_ids.find(profile.user_id)
+        facts = [self._facts[fact] for fact in self._scheme.facts(profile.attributes) if fact in self._facts]
+        return Person(-1 if start is None else start, np.array(sorted(facts), np.int32))
+
+    def encode(self, person: Person, items: Ints, weights: Floats) -> Encoded:
+        """For distinct items. One of weight w counts as w parallel edges, and as none unless w > 0."""
+        start = self._arrays["starts"][person.start], self._arrays["start_parts"][person.start]
+        return Encoded(
+            *_encode(items, weights, person.facts, *start, *self._weights, self._slope, self.is_cosine)
+        )
+
+    def influence(self, encoded: Encoded, items: Ints, targets: Floats) -> Floats:
+        """How much of each target's score would go with each item, to first order: [items, targets].
+
+        Without item j, e_N moves by −π_j / (1 − π_j) · (v_j − e_N).
+        """
+        joined, pulls = encoded.states[1:].ravel(), targets[:, : self.width]
+        if self.is_cosine:
+            unit = encoded.vector[: self.width]
+            pulls = (pulls - np.outer(pulls @ unit, unit)) / max(float(np.linalg.norm(joined)), 1e-12)
+        total = np.zeros((len(items), len(targets)), np.float32)
+        _, _, values, w1, w2 = self._weights
+        for layer, pull in enumerate(np.split(pulls.T, len(w1))):
+            e, heard = encoded.states[layer], encoded.heard[layer]
+            gate1 = np.where((e + heard) @ w1[layer] > 0, 1, self._slope)[:, None]
+            gate2 = np.where((e * heard) @ w2[layer] > 0, 1, self._slope)[:, None]
+            total += (values[layer][items] - heard) @ (
+                w1[layer] @ (gate1 * pull) + e[:, None] * (w2[layer] @ (gate2 * pull))
+            )
+        shares = encoded.shares[: len(items), None]
+        return total * shares / np.maximum(1 - shares, 0.05)
+
+
+@kernel()
+def _encode(
+    items: Ints,
+    item_weights: Floats,
+    facts: Ints,
+    start: Floats,
+    start_part: Floats,
+    tail_parts: Floats,
+    a: Floats,
+    values: Floats,
+    w1: Floats,
+    w2: Floats,
+    slope: np.float32,
+    is_cosine: bool,
+) -> tuple[Floats, Floats, Floats, Floats]:
+    layers, d = w1.shape[0], w1.shape[1]
+    tails = np.concatenate((items, facts))
+    weights = np.concatenate((item_weights, np.ones(len(facts), np.float32)))
+
+    # π = softmax of a · LeakyReLU(W_h h' + W_t t' + W_r r')
+    shares = np.full(len(tails), -np.inf, np.float32)
+    for edge in range(len(tails)):
+        if weights[edge] > 0:
+            theirs, score = tail_parts[tails[edge]], np.float32(0)
+            for k in range(len(a)):
+                z = start_part[k] + theirs[k]
+                score += a[k] * (z if z > 0 else ATTENTION_SLOPE * z)
+            shares[edge] = score
+    if (weights > 0).any():
+        shares = np.maximum(weights, np.float32(0)) * np.exp(shares - shares.max())
+        shares /= shares.sum()
+    else:
+        shares[:] = 0
+
+    # e ← LeakyReLU(W₁(e + e_N)) + LeakyReLU(W₂(e ⊙ e_N))
+    states, heard = np.zeros((layers + 1, d), np.float32), np.zeros((layers, d), np.float32)
+    states[0] = start
+    for layer in range(layers):
+        e, e_n = states[layer], heard[layer]
+        for edge in range(len(tails)):
+            if shares[edge] > 0:
+                share, value = shares[edge], values[layer, tails[edge]]
+                for j in range(d):
+                    e_n[j] += share * value[j]
+        added, multiplied = np.zeros(d, np.float32), np.zeros(d, np.float32)
+        for i in range(d):
+            total, product, row1, row2 = e[i] + e_n[i], e[i] * e_n[i], w1[layer, i], w2[layer, i]
+            for j in range(d):
+                added[j] += total * row1[j]
+                multiplied[j] += product * row2[j]
+        for j in range(d):
+            states[layer + 1, j] = max(added[j], slope * added[j]) + max(multiplied[j], slope * multiplied[j])
+
+    vector = np.ones(layers * d + is_cosine, np.float32)
+    joined = states[1:].ravel()
+    vector[: layers * d] = joined / np.float32(np.sqrt((joined * joined).sum() + 1e-20) if is_cosine else 1)
+    return vector, shares, states, heard
+
+
+@kernel()
+def dots(vectors: Floats, rows: Ints, query: Floats) -> Floats:
+    """vectors[rows] @ query, rounded the same way whichever other rows are asked for."""
+    products = np.empty(len(rows), np.float32)
+    for position in range(len(rows)):
+        vector, total = vectors[rows[position]], np.float32(0)
+        for j in range(len(query)):
+            total += vector[j] * query[j]
+        products[position] = total
+    return products

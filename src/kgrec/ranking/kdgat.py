@@ -1,0 +1,54 @@
+"""ML-KDGATMoco alone: every event is an Interact edge, and the score is an inner product."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Array, Ints
+from ..history import Profile
+from ..live.catalogue import ItemMap
+from ..rules.arrangement import Scored, best
+from .encoder import Encoded, Person, UserEncoder, dots
+from .model import POOL, Influence, Model, Query
+from .retrieval import Index, retrieve
+
+
+class Edges(NamedTuple):
+    person: Person
+    items: Ints
+
+
+class KdgatModel(Model[Edges]):
+    def __init__(self, encoder: UserEncoder, index: Index, items: ItemMap) -> None:
+        self.encoder, self.index, self.items = encoder, index, items
+
+    def taste(self, profile: Profile) -> tuple[Edges, Sequence[Array]] | None:
+        items = np.unique(self.items.known(profile).events.items)
+        if not len(items):
+            return None
+        person = self.encoder.person(profile)
+        return Edges(person, items), (items, person.facts, np.array([person.start]))
+
+    def pools(self, queries: Sequence[Query[Edges]]) -> list[Scored]:
+        vectors = [self.encode(query.taste).vector for query in queries]
+        found = retrieve(self.index, vectors, [query.hidden for query in queries], POOL)
+        # Scored again, because FAISS rounds a batch and a single query differently.
+        return [
+            best(Scored(rows, dots(self.encoder.item_vectors, rows, vector)), POOL)
+            for rows, vector in zip(found, vectors, strict=True)
+        ]
+
+    def scores(self, taste: Edges) -> Scored:
+        every = np.arange(len(self.encoder.item_vectors), dtype=np.int32)
+        return Scored(
+            self.items.to_catalogue, dots(self.encoder.item_vectors, every, self.encode(taste).vector)
+        )
+
+    def influence(self, query: Query[Edges], rows: Ints) -> Influence:
+        taste, targets = query.taste, self.items.to_model(rows)
+        amounts = self.encoder.influence(self.encode(taste), taste.items, self.encoder.item_vectors[targets])
+        return Influence(self.items.to_catalogue[taste.items], amounts * (targets >= 0))
+
+    def encode(self, taste: Edges) -> Encoded:
+        return self.encoder.encode(taste.person, taste.items, np.ones(len(taste.items), np.float32))

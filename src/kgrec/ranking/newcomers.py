@@ -1,0 +1,71 @@
+"""Vectors for items that had no events at training, estimated from their facts."""
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..bundle.format import Part
+from ..live.catalogue import UNKNOWN, ItemMap
+from ..live.state import Live
+from .content import Content
+
+# So many are scored on every request, for a place near the top. The rest follow the pool.
+MOST_CONTENDERS = 2_000
+
+
+class Newcomers:
+    def __init__(
+        self, live: Live, part: Part, content: Content, items: ItemMap, item_vectors: Floats
+    ) -> None:
+        self.catalogue, self._content, self._items = live.catalogue, content, items
+        self._arrays, self._trained_vectors = part.arrays, item_vectors
+        self._slots: dict[int, int] = {}
+        self._vectors = np.zeros((16, item_vectors.shape[1]), np.float32)
+        self._priorities = np.full(16, np.nan)  # NaN where no known fact places the item
+        self._contenders: tuple[Ints, Floats] | None = None
+        self._place(np.arange(len(self.catalogue), dtype=np.int32))
+        live.on_redescribed.append(self._place)
+
+    @property
+    def placed(self) -> tuple[Ints, Floats]:
+        """Catalogue rows and their vectors."""
+        return self._in_slots(np.flatnonzero(~np.isnan(self._priorities)))
+
+    @property
+    def contenders(self) -> tuple[Ints, Floats]:
+        """Items added since training, then those whose facts promise the most users."""
+        if self._contenders is None:
+            slots = np.argsort(-self._priorities, kind="stable")[:MOST_CONTENDERS]
+            self._contenders = self._in_slots(slots[~np.isnan(self._priorities[slots])])
+        return self._contenders
+
+    def is_placed(self, rows: Ints) -> Mask:
+        slots = [self._slots.get(row) for row in rows.tolist()]
+        return np.array([slot is not None and not np.isnan(self._priorities[slot]) for slot in slots], bool)
+
+    def vectors(self, rows: Ints) -> Floats:
+        """For any catalogue rows: the trained vector, or the estimate, or zeros."""
+        trained = self._items.to_model(rows)
+        vectors = self._trained_vectors[trained]
+        for position in np.flatnonzero(trained == UNKNOWN).tolist():
+            slot = self._slots.get(int(rows[position]))
+            vectors[position] = 0 if slot is None else self._vectors[slot]
+        return vectors
+
+    def _in_slots(self, slots: Ints) -> tuple[Ints, Floats]:
+        return np.fromiter(self._slots, np.int32, len(self._slots))[slots], self._vectors[slots]
+
+    def _place(self, rows: Ints) -> None:
+        """vector = intercept + Σ projection[fact], the ridge regression that training fitted."""
+        for row in rows[self._items.to_model(rows) == UNKNOWN].tolist():
+            facts = [link.row for link in self._content.links(row).values() if link.row is not None]
+            if not facts and row not in self._slots:
+                continue
+            slot = self._slots.setdefault(row, len(self._slots))
+            if slot == len(self._vectors):
+                self._vectors = np.pad(self._vectors, ((0, slot), (0, 0)))
+                self._priorities = np.pad(self._priorities, (0, slot), constant_values=np.nan)
+            vector = self._arrays["intercept"] + self._arrays["projection"][facts].sum(axis=0)
+            is_new = self._content.trained_row(row) is None
+            self._vectors[slot] = vector if facts else 0
+            self._priorities[slot] = 1e6 * is_new + vector @ self._arrays["mean_query"] if facts else np.nan
+            self._contenders = None

@@ -1,0 +1,144 @@
+"""Why an item is listed, in words that a site can show as they are."""
+
+import re
+from typing import NotRequired
+from urllib.parse import unquote
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from ..arrays import Ints
+from ..history import Profile
+from ..live.state import Live
+from ..rating.scale import Scale
+from .auto.opinions import opinions_of
+from .content import Content, Link
+from .model import Influence
+
+OPAQUE_ID = re.compile(r"[mg]\.[0-9a-z_]+|[A-Za-z]?\d+|[0-9a-f-]{16,}|_:.*|true|false")
+LEAST_RARITY = 0.5  # a fact that most items have explains nothing
+LIKED_FROM = 0.7  # on a rating scale from 0 to 1
+POPULAR_SHARE = 0.05
+
+
+class Reason(TypedDict):
+    text: str
+    item_id: NotRequired[str]  # from the user's history, or the item that a similar list is for
+    relation: NotRequired[str]
+    entity: NotRequired[str]
+
+
+class Reasons:
+    def __init__(self, live: Live, content: Content, scale: Scale | None) -> None:
+        self._catalogue, self._feedback, self._content, self._scale = (
+            live.catalogue,
+            live.feedback,
+            content,
+            scale,
+        )
+        popularity = self._catalogue.popularity
+        self._popular_from = max(
+            float(np.quantile(popularity, 1 - POPULAR_SHARE)) if len(popularity) else 0, 2
+        )
+
+    def from_history(self, profile: Profile, influence: Influence | None, rows: Ints) -> list[list[Reason]]:
+        """Cites the history item that adds most to each score, unless the user disliked it."""
+        opinions = opinions_of(profile.events, self._feedback, self._scale)
+        liked = opinions.weights > 0
+        places = dict(zip(opinions.items[liked].tolist(), opinions.places[liked].tolist(), strict=True))
+        citable = [row for row in places if self._catalogue.exists[row]]
+        sources = [-1] * len(rows)
+        if influence and len(influence.history):
+            amounts = (
+                influence.amounts
+                * np.isin(influence.history, citable)[:, None]
+                * (influence.history[:, None] != rows)
+            )
+            sources = np.where(
+                amounts.max(axis=0) > 0, influence.history[amounts.argmax(axis=0)], -1
+            ).tolist()
+        listed = []
+        for row, source in zip(rows.tolist(), sources, strict=True):
+            if source < 0 and influence:  # a history of items newer than the model acts through their facts
+                source = next(
+                    (item for item in citable[::-1][:20] if item != row and self._shared(item, row)), -1
+                )
+            reasons = []
+            if source >= 0:
+                verb = "You liked" if places[source] >= LIKED_FROM else "You showed interest in"
+                reasons.append(self._citing(verb, source, row))
+            elif influence and not citable and profile.attributes:
+                reasons.append(Reason(text="Suits people with a profile like yours"))
+            listed.append(self._with_popularity(reasons, row))
+        return listed
+
+    def from_item(self, anchor: int, row: int, together: bool) -> list[Reason]:
+        if together:
+            return [
+                Reason(
+                    text=f"Ordered together with {self._name(anchor)}", item_id=self._catalogue.ids[anchor]
+                )
+            ]
+        return [self._citing("Similar to", anchor, row)]
+
+    def from_rating(self, row: int, rating: float) -> list[Reason]:
+        return self._with_popularity([Reason(text=f"We expect you to rate it {rating:.1f}")], row)
+
+    def from_popularity(self, row: int) -> list[Reason]:
+        return self._with_popularity([], row)
+
+    def _with_popularity(self, reasons: list[Reason], row: int) -> list[Reason]:
+        if self._catalogue.popularity[row] >= self._popular_from:
+            return [*reasons, Reason(text="Popular right now")]
+        state = self._catalogue.states[row]
+        return reasons or [
+            Reason(text="Chosen by other people" if state and state.events else "Yet to be discovered")
+        ]
+
+    def _citing(self, opening: str, source: int, row: int) -> Reason:
+        reason = Reason(text=f"{opening} {self._name(source)}", item_id=self._catalogue.ids[source])
+        if link := self._shared(source, row):
+            relation = _words(link.relation.rpartition(".")[2] or link.relation)
+            if link.is_attribute:
+                reason["text"] += f", which shares the {_singular(relation)} {link.entity}"
+            else:
+                reason["text"] += f", which is also linked to {self._entity_name(link.entity)} ({relation})"
+            reason["relation"], reason["entity"] = link.relation, link.entity
+        return reason
+
+    def _shared(self, first: int, second: int) -> Link | None:
+        """The rarest readable fact of both items. An attribute goes before a triple: its name is the team's own."""
+        ours, theirs = self._content.links(first), self._content.links(second)
+        shared = [
+            link
+            for key in sorted(ours.keys() & theirs.keys())
+            if (link := ours[key]).relation == theirs[key].relation and link.rarity >= LEAST_RARITY
+        ]
+        return max(
+            filter(self._is_readable, shared), key=lambda link: (link.is_attribute, link.rarity), default=None
+        )
+
+    def _is_readable(self, link: Link) -> bool:
+        if link.is_attribute:
+            return link.relation not in self._content.scheme.edges and link.entity not in ("true", "false")
+        return not OPAQUE_ID.fullmatch(self._entity_name(link.entity).replace(" ", "_"))
+
+    def _name(self, row: int) -> str:
+        return self._catalogue.title(row) or f"item {self._catalogue.ids[row]}"
+
+    def _entity_name(self, entity: str) -> str:
+        row = self._catalogue.find(entity)
+        return (row is not None and self._catalogue.title(row)) or _words(entity)
+
+
+def _words(name: str) -> str:
+    """`http://dbpedia.org/resource/Bill_Paxton` is `Bill Paxton`."""
+    if "://" in name:
+        name = unquote(re.split("[/#]", name.rstrip("/"))[-1])
+    return name.replace("_", " ")
+
+
+def _singular(noun: str) -> str:
+    if noun.endswith("ies") and not noun.endswith(("series", "species", "movies")):
+        return noun[:-3] + "y"
+    return noun if noun.endswith(("ss", "us", "is", "series", "species")) else noun.removesuffix("s")

@@ -1,0 +1,174 @@
+"""The one scoring path. The API, the command line and evaluation all get their lists here."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..bundle.index import VectorIndex
+from ..bundle.parts import AUTO, CONTENT, DATA, KDGAT, RATINGS
+from ..bundle.texts import Texts
+from ..errors import Conflict, NotFound
+from ..history import NO_EVENTS, Profile
+from ..live.catalogue import ItemMap
+from ..live.state import Live
+from ..rating.predictor import Predictor
+from ..rating.scale import Scale
+from ..records import Action
+from ..rules.arrangement import NOTHING, Scored
+from ..rules.options import RecommendOptions, SimilarOptions
+from ..rules.pages import Pages
+from .auto.model import AutoModel
+from .auto.opinions import opinions_of
+from .by_rating import ByRatingModel
+from .content import Content
+from .encoder import UserEncoder
+from .interests import Interest, interests_of
+from .kdgat import KdgatModel
+from .model import POOL, Model, Query
+from .newcomers import Newcomers
+from .reasons import Reason, Reasons
+from .similar import Similarity
+
+Source = Literal["personalized", "popular", "similar", "together"]
+
+
+@dataclass(frozen=True)
+class Listing:
+    items: Scored  # catalogue rows
+    source: Source
+    reasons: list[list[Reason]] | None = None
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A request up to the point where it needs its pool, which a cache may hold."""
+
+    profile: Profile
+    options: RecommendOptions
+    hidden: Ints
+    model: Model[Any] | None
+    query: Query[Any] | None  # None if popularity answers
+
+
+class Recommender:
+    def __init__(self, live: Live) -> None:
+        self.live, parts = live, live.bundle.parts if live.bundle else {}
+        self.models: dict[str, Model[Any]] = {}
+        self.indexes: list[VectorIndex] = []
+        self.similarity: Similarity | None = None
+        self.scale = Scale(*live.settings.rating_scale) if live.settings.rating_scale else None
+        if live.bundle and KDGAT in parts:
+            index = VectorIndex(live.bundle, KDGAT, "items")
+            items = ItemMap(live.catalogue, Texts(parts[KDGAT].arrays, "item_ids"))
+            kdgat = KdgatModel(UserEncoder(parts[KDGAT]), index, items)
+            self.content = Content(live, parts[CONTENT], items)
+            newcomers = Newcomers(live, parts[CONTENT], self.content, items, kdgat.encoder.item_vectors)
+            auto = AutoModel(parts[AUTO], kdgat, self.content, newcomers, live.feedback)
+            self.scale = auto.scale = self.scale or auto.scale
+            self.models |= {"kdgat": kdgat, "auto": auto}
+            self.similarity = Similarity(live.bundle, kdgat, newcomers)
+            self.indexes = [index, self.similarity.item_index, self.similarity.user_index]
+        else:
+            self.content = Content(live, None, None)
+        self._predictor = Predictor(live) if RATINGS in parts else None
+        if self._predictor:
+            self.models["kg-lstm-usercf"] = ByRatingModel(self._predictor)
+        self.pages = Pages(live, self._likeness)
+        self._reasons = Reasons(live, self.content, self.scale)
+
+    @property
+    def predictor(self) -> Predictor:
+        if self._predictor is None:
+            skipped = self.live.bundle.parts[DATA].info["skipped"] if self.live.bundle else {}
+            why = skipped.get("ratings", "none has been trained yet; run `kgrec train`.")
+            raise Conflict(f"There is no rating model: {why}")
+        return self._predictor
+
+    def warm_up(self) -> None:
+        """Load every kernel and build every lazy index, so that the first request is as quick as the rest."""
+        _ = self.pages.fields, self.live.catalogue.id_order
+        for name, model in self.models.items():
+            item_id = self.live.catalogue.ids[model.items.to_catalogue[0]]
+            profile = self.live.profiles.extended(
+                Profile(NO_EVENTS, {}), [Action(item_id=item_id, rating=self.scale.high if self.scale else 1)]
+            )
+            self.recommend(
+                [profile], RecommendOptions.model_validate({"model": name, "explain": True, "k": POOL + 1})
+            )
+
+    def recommend(self, profiles: Sequence[Profile], options: RecommendOptions) -> list[Listing]:
+        requests = [self.prepare(profile, options) for profile in profiles]
+        queries = [request.query for request in requests if request.query]
+        pools = iter(self.models[options.model].pools(queries) if queries else ())
+        return [self.finish(request, next(pools) if request.query else NOTHING) for request in requests]
+
+    def prepare(self, profile: Profile, options: RecommendOptions) -> Prepared:
+        if options.model == "kg-lstm-usercf" and self.live.bundle:
+            _ = self.predictor  # says why, if training skipped it
+        hidden, model = self._hidden(profile, options.include_seen), self.models.get(options.model)
+        return Prepared(profile, options, hidden, model, model.query(profile, hidden) if model else None)
+
+    def finish(self, request: Prepared, pool: Scored) -> Listing:
+        model, query, options = request.model, request.query, request.options
+        if model is None or query is None:
+            items = self.pages.page(NOTHING, lambda: NOTHING, options, request.hidden)
+            return Listing(items, "popular", self._by_popularity(items) if options.explain else None)
+        items = self.pages.page(
+            model.head(query.taste, pool), lambda: model.scores(query.taste), options, request.hidden
+        )
+        if not options.explain:
+            return Listing(items, "personalized")
+        if isinstance(model, ByRatingModel):
+            ratings = model.predictor.predict([(request.profile, items.rows)]).ratings.tolist()
+            return Listing(
+                items, "personalized", list(map(self._reasons.from_rating, items.rows.tolist(), ratings))
+            )
+        reasons = self._reasons.from_history(request.profile, model.influence(query, items.rows), items.rows)
+        return Listing(items, "personalized", reasons)
+
+    def similar_items(self, item_id: str, profile: Profile, options: SimilarOptions) -> Listing:
+        catalogue, similarity = self.live.catalogue, self.similarity
+        if (anchor := catalogue.find(item_id)) is None:
+            raise NotFound(f"There is no item {item_id!r}.")
+        hidden = self._hidden(profile, options.include_seen)
+        left_out = np.concatenate([hidden, self.pages.variants_of(anchor)])
+        together = similarity.together(anchor) if similarity and options.kind == "together" else NOTHING
+        head = together if len(together.rows) or not similarity else similarity.nearest(anchor)
+        if similarity is None or not len(head.rows):
+            items = self.pages.page(NOTHING, lambda: NOTHING, options, left_out)
+            return Listing(items, "popular", self._by_popularity(items) if options.explain else None)
+        head = similarity.personalised(head, profile)
+        items = self.pages.page(head, lambda: similarity.to_every_item(anchor), options, left_out)
+        reasons = None
+        if options.explain:
+            placed = similarity.directions(items.rows).any(axis=1).tolist()
+            reasons = [
+                self._reasons.from_item(anchor, row, row in together.rows)
+                if known
+                else self._reasons.from_popularity(row)
+                for row, known in zip(items.rows.tolist(), placed, strict=True)
+            ]
+        return Listing(items, "together" if len(together.rows) else "similar", reasons)
+
+    def interests(self, profile: Profile, count: int, attribute: str | None) -> list[Interest]:
+        return interests_of(
+            opinions_of(profile.events, self.live.feedback, self.scale), self.content, count, attribute
+        )
+
+    def _hidden(self, profile: Profile, include_seen: bool) -> Ints:
+        return NOTHING.rows if include_seen else self.live.feedback.hidden(profile.events, time.time())
+
+    def _by_popularity(self, items: Scored) -> list[list[Reason]]:
+        return list(map(self._reasons.from_popularity, items.rows.tolist()))
+
+    def _likeness(self, rows: Ints) -> Floats:
+        """How alike items are, for diversity: by their vectors and by their attributes, whichever says more."""
+        alike = self.content.attribute_cosines(rows)
+        if self.similarity:
+            directions = self.similarity.directions(rows)
+            return np.maximum(alike, directions @ directions.T)
+        return alike

@@ -1,0 +1,93 @@
+"""Items like an item, or ordered with it, and users like a user."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Ints, unit_rows
+from ..bundle.format import Bundle
+from ..bundle.index import VectorIndex
+from ..bundle.parts import AUTO, KDGAT
+from ..history import Profile
+from ..rules.arrangement import NOTHING, Scored, best
+from .kdgat import KdgatModel
+from .model import POOL
+from .newcomers import Newcomers
+from .retrieval import retrieve
+
+PERSONAL_SHARE = 0.35
+
+
+class Neighbour(NamedTuple):
+    user_id: str
+    score: float
+
+
+class Similarity:
+    """By the cosine of ML-KDGATMoco's vectors. Rows are the catalogue's."""
+
+    def __init__(self, bundle: Bundle, kdgat: KdgatModel, newcomers: Newcomers) -> None:
+        self._kdgat, self._newcomers, self._arrays = kdgat, newcomers, bundle.parts[AUTO].arrays
+        self._items, self._encoder = kdgat.items, kdgat.encoder
+        self.item_index, self.user_index = (
+            VectorIndex(bundle, KDGAT, name) for name in ("similar_items", "users")
+        )
+
+    def directions(self, rows: Ints) -> Floats:
+        """Unit vectors, or zeros for an item that nothing places."""
+        return unit_rows(self._newcomers.vectors(rows)[:, : self._encoder.width])
+
+    def nearest(self, anchor: int) -> Scored:
+        (direction,) = self.directions(np.array([anchor]))
+        if not direction.any():
+            return NOTHING
+        (found,) = retrieve(self.item_index, [direction], [NOTHING.rows], POOL + 1)
+        rows = np.concatenate([self._items.to_catalogue[found], self._newcomers.contenders[0]])
+        rows = rows[rows != anchor]
+        return best(Scored(rows, self.directions(rows) @ direction), POOL, self._newcomers.catalogue.id_order)
+
+    def to_every_item(self, anchor: int) -> Scored:
+        (direction,) = self.directions(np.array([anchor]))
+        if not direction.any():
+            return NOTHING
+        new_rows, new_vectors = self._newcomers.placed
+        cosines = [
+            vectors @ direction / np.sqrt(np.vecdot(vectors, vectors) + 1e-20)
+            for vectors in (self._encoder.item_vectors[:, : len(direction)], new_vectors[:, : len(direction)])
+        ]
+        return Scored(np.concatenate([self._items.to_catalogue, new_rows]), np.concatenate(cosines))
+
+    def together(self, anchor: int) -> Scored:
+        """What shared an order with the item, as of training."""
+        if (row := int(self._items.to_model(np.array(anchor)))) < 0:
+            return NOTHING
+        span = slice(*self._arrays["together_offsets"][row : row + 2])
+        found = best(
+            Scored(self._arrays["together_columns"][span], self._arrays["together_values"][span]), POOL
+        )
+        return Scored(self._items.to_catalogue[found.rows], found.scores)
+
+    def personalised(self, items: Scored, profile: Profile) -> Scored:
+        """The same items, moved towards the user's taste."""
+        direction = self._direction_of(profile)
+        if direction is None or not len(items.rows):
+            return items
+        scores = (1 - PERSONAL_SHARE) * items.scores + PERSONAL_SHARE * (
+            self.directions(items.rows) @ direction
+        )
+        return best(Scored(items.rows, scores), len(scores), self._newcomers.catalogue.id_order)
+
+    def users_like(self, profile: Profile, count: int) -> list[Neighbour]:
+        """The user's present history, against other users as they were at training. Reads only the bundle."""
+        if (direction := self._direction_of(profile)) is None:
+            return []
+        scores, rows = self.user_index.search(direction[None], count + 1)
+        found = best(Scored(rows[0], scores[0]).at(rows[0] >= 0), count + 1)
+        named = map(
+            Neighbour, map(self._encoder.user_ids.__getitem__, found.rows.tolist()), found.scores.tolist()
+        )
+        return [neighbour for neighbour in named if neighbour.user_id != profile.user_id][:count]
+
+    def _direction_of(self, profile: Profile) -> Floats | None:
+        read = self._kdgat.taste(profile)
+        return None if read is None else unit_rows(self._kdgat.encode(read[0]).vector[: self._encoder.width])

@@ -1,0 +1,104 @@
+"""Applies a request's rules to a model's opinion of the catalogue."""
+
+import json
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Floats, Ints, Mask
+from ..errors import InvalidInput
+from ..live.state import Live
+from .arrangement import Order, Scored, best, boosted, diversified, one_per_group
+from .fields import FieldIndex
+from .options import ListOptions
+from .syntax import BadFilter, quoted
+
+
+class Pages:
+    def __init__(self, live: Live, similarity_of: Callable[[Ints], Floats]) -> None:
+        self._live, self._catalogue, self._similarity_of = live, live.catalogue, similarity_of
+
+    @cached_property
+    def fields(self) -> FieldIndex:
+        """Built on first use, since it reads every item."""
+        index = FieldIndex(self._catalogue)
+        self._live.on_redescribed.append(index.reindex)
+        return index
+
+    def page(self, head: Scored, rest: Callable[[], Scored], options: ListOptions, left_out: Ints) -> Scored:
+        """The model's best few, then its other items by score, and last those it has no opinion of."""
+        order = self._tiers(head, rest, self._eligible(options, left_out))
+        if options.boost:
+            factors = np.ones(len(self._catalogue))
+            for boost in options.boost:
+                factors[self._matching("boost", boost.filter)] *= boost.factor
+            order = boosted(order, factors)
+        order = one_per_group(order, self._catalogue.group)
+        if options.diversity:
+            order = diversified(order, options.diversity, self._similarity_of)
+        for name in options.fields:
+            if name not in ("*", "attributes", "metadata", "title") and not self.fields.has(name):
+                raise InvalidInput(f"fields: no item has the field {name!r}")
+        return order(options.offset + options.k).at(slice(options.offset, None))
+
+    def variants_of(self, row: int) -> Ints:
+        """The item, and the others of its group."""
+        if (group := self._catalogue.group(row)) is None:
+            return np.array([row])
+        alike = np.flatnonzero(self.fields.matching(f"group_id = {quoted(group)}")).tolist()
+        return np.array([other for other in alike if self._catalogue.group(other) == group])
+
+    def with_variants(self, item_ids: list[str]) -> list[str]:
+        rows = self._catalogue.rows(item_ids).tolist()
+        return [self._catalogue.ids[variant] for row in rows for variant in self.variants_of(row).tolist()]
+
+    def details(self, row: int, names: list[str]) -> dict[str, Any]:
+        """What `fields` asked for, of one item."""
+        state = self._catalogue.states[row]
+        assert state is not None
+        details: dict[str, Any] = {"group_id": state.group_id} if {"*", "group_id"} & set(names) else {}
+        for kind, text in (("attributes", state.attributes), ("metadata", state.metadata)):
+            everything = "*" in names or kind in names
+            details[kind] = {k: v for k, v in json.loads(text or "{}").items() if everything or k in names}
+        return details
+
+    def _eligible(self, options: ListOptions, left_out: Ints) -> Mask:
+        # One spare entry at the end takes the writes for unknown ids, whose row is −1.
+        allowed = np.full(len(self._catalogue) + 1, options.candidates is None)
+        if options.candidates:
+            allowed[self._catalogue.rows(options.candidates)] = True
+        if options.exclude:
+            allowed[self._catalogue.rows(options.exclude)] = False
+        allowed[left_out] = False
+        eligible = allowed[:-1] & self._catalogue.available
+        return eligible & self._matching("filter", options.filter) if options.filter else eligible
+
+    def _matching(self, parameter: str, text: str) -> Mask:
+        try:
+            return self.fields.matching(text)
+        except BadFilter as error:
+            raise InvalidInput(f"{parameter}: {error}") from None
+
+    def _tiers(self, head: Scored, rest: Callable[[], Scored], eligible: Mask) -> Order:
+        catalogue, leading = self._catalogue, head.at(eligible[head.rows])
+        others = cache(rest)
+
+        def first(count: int) -> Scored:
+            items = leading.at(slice(count))
+            if len(items.rows) < count:
+                eligible[head.rows] = False
+                scored = others()
+                items = items.then(
+                    best(scored.at(eligible[scored.rows]), count - len(items.rows), catalogue.id_order)
+                )
+            if len(items.rows) < count:
+                unscored = eligible.copy()
+                unscored[others().rows] = False
+                rows = np.flatnonzero(unscored)
+                popular = Scored(rows, catalogue.popularity[rows])
+                items = items.then(best(popular, count - len(items.rows), catalogue.id_order))
+            return items
+
+        return first

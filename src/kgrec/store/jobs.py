@@ -1,0 +1,177 @@
+"""The job queue. A worker holds a job under a lease, and its attempt number fences out earlier holders."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import sqlalchemy as sa
+
+from ..errors import Conflict, KgrecError, NotFound
+from .counts import event_count
+from .database import Database
+from .tables import jobs, state
+
+Kind = Literal["train", "import"]
+State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Trigger = Literal["requested", "first data", "schedule", "new events"]
+
+MOST_ATTEMPTS = 3
+UNFINISHED = jobs.c.state.in_(("queued", "running"))
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    kind: Kind
+    state: State
+    trigger: Trigger
+    request: dict[str, Any]
+    attempts: int
+    lease_until: float | None
+    events: int
+    data_revision: int
+    progress: dict[str, Any]
+    result: dict[str, Any]
+    error: str | None
+    created_at: float
+    started_at: float | None
+    finished_at: float | None
+
+
+class Lease(NamedTuple):
+    job_id: int
+    attempt: int
+
+
+class LeaseLost(KgrecError):
+    def __init__(self, lease: Lease) -> None:
+        super().__init__(f"Job {lease.job_id} was cancelled, or another worker took it over.")
+
+
+def enqueue(database: Database, kind: Kind, request: dict[str, Any], trigger: Trigger = "requested") -> Job:
+    """Queue a job, or return a like one that is waiting. An automatic job also gives way to a running one."""
+    with database.transaction() as connection:
+        revision = _take_turn(connection)
+        for job in _where(connection, UNFINISHED, jobs.c.kind == kind):
+            is_like = job.state == "queued" and job.trigger == "requested" and job.request == request
+            if is_like or trigger != "requested":
+                return job
+        new = sa.insert(jobs).values(kind=kind, state="queued", trigger=trigger, request=request, attempts=0)
+        new = new.values(events=event_count(connection), data_revision=revision, progress={}, result={})
+        return Job(**connection.execute(new.values(created_at=time.time()).returning(jobs)).mappings().one())
+
+
+def get(database: Database, job_id: int) -> Job:
+    with database.connect() as connection:
+        if found := _where(connection, jobs.c.id == job_id):
+            return found[0]
+    raise NotFound(f"There is no job {job_id}.")
+
+
+def newest_first(database: Database, limit: int, kind: Kind | None = None) -> list[Job]:
+    query = sa.select(jobs).where(jobs.c.kind == kind if kind else sa.true()).order_by(jobs.c.id.desc())
+    with database.connect() as connection:
+        return [Job(**row) for row in connection.execute(query.limit(limit)).mappings()]
+
+
+def unfinished(database: Database) -> list[Job]:
+    with database.connect() as connection:
+        return _where(connection, UNFINISHED)
+
+
+def count_by_state(database: Database) -> dict[str, int]:
+    with database.connect() as connection:
+        return dict(connection.execute(sa.select(jobs.c.state, sa.func.count()).group_by(jobs.c.state)).all())
+
+
+def cancel(database: Database, job_id: int) -> Job:
+    with database.connect() as connection:
+        connection.execute(sa.update(jobs).where(jobs.c.id == job_id, UNFINISHED).values(_ended("cancelled")))
+    if (job := get(database, job_id)).state != "cancelled":
+        raise Conflict(f"Job {job_id} has already {job.state}.")
+    return job
+
+
+def claim(database: Database, seconds: float) -> Lease | None:
+    """The oldest job that nobody holds. Jobs of one kind run one at a time, so versions come in order."""
+    if not unfinished(database):
+        return None
+    with database.transaction() as connection:
+        _take_turn(connection)
+        now, waiting = _now(connection), _where(connection, UNFINISHED)
+        busy = {job.kind for job in waiting if (job.lease_until or 0) > now}
+        for job in (job for job in waiting if job.kind not in busy):
+            this = sa.update(jobs).where(jobs.c.id == job.id, UNFINISHED)
+            if job.attempts - job.result.get("handed_back", 0) >= MOST_ATTEMPTS:
+                cause = job.error or "its worker stopped answering"
+                connection.execute(
+                    this.values(_ended("failed", error=f"Gave up after {MOST_ATTEMPTS} attempts: {cause}"))
+                )
+                continue
+            taken = this.values(
+                state="running", attempts=job.attempts + 1, lease_until=now + seconds, error=None
+            )
+            if connection.execute(taken.values(started_at=job.started_at or time.time())).rowcount:
+                return Lease(job.id, job.attempts + 1)
+    return None
+
+
+def renew(database: Database, lease: Lease, seconds: float) -> None:
+    with database.connect() as connection:
+        _update(connection, lease, lease_until=_now(connection) + seconds)
+
+
+def report(database: Database, lease: Lease, progress: dict[str, Any]) -> None:
+    with database.connect() as connection:
+        _update(connection, lease, progress=progress)
+
+
+def succeed(connection: sa.Connection, lease: Lease, result: dict[str, Any]) -> None:
+    """Call it in the transaction that publishes the result, which a lost lease then rolls back."""
+    _update(connection, lease, **_ended("succeeded", result=result))
+
+
+def fail(database: Database, lease: Lease, error: str) -> None:
+    with database.connect() as connection:
+        _update(connection, lease, **_ended("failed", error=error))
+
+
+def retry(database: Database, lease: Lease, cause: str) -> None:
+    with database.connect() as connection:
+        _update(connection, lease, state="queued", lease_until=None, error=cause)
+
+
+def hand_back(database: Database, lease: Lease) -> None:
+    """For a worker that is shutting down. It does not count as an attempt."""
+    result = {"handed_back": get(database, lease.job_id).result.get("handed_back", 0) + 1}
+    with database.connect() as connection:
+        _update(connection, lease, state="queued", lease_until=None, result=result)
+
+
+def _update(connection: sa.Connection, lease: Lease, **values: Any) -> None:
+    held = sa.and_(jobs.c.id == lease.job_id, jobs.c.attempts == lease.attempt, jobs.c.state == "running")
+    if not connection.execute(sa.update(jobs).where(held).values(values)).rowcount:
+        raise LeaseLost(lease)
+
+
+def _ended(how: State, **more: Any) -> dict[str, Any]:
+    return {"state": how, "finished_at": time.time(), "lease_until": None, **more}
+
+
+def _where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Job]:
+    return [
+        Job(**row)
+        for row in connection.execute(sa.select(jobs).where(*conditions).order_by(jobs.c.id)).mappings()
+    ]
+
+
+def _take_turn(connection: sa.Connection) -> int:
+    """Wait for other writers without making a revision, and return the present one."""
+    return int(connection.execute(sa.select(state.c.revision).with_for_update()).scalar_one())
+
+
+def _now(connection: sa.Connection) -> float:
+    """Leases go by the database's clock, since workers' clocks may disagree."""
+    if connection.dialect.name == "sqlite":
+        return time.time()
+    return float(connection.execute(sa.select(sa.extract("epoch", sa.func.clock_timestamp()))).scalar_one())

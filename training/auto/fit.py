@@ -1,0 +1,119 @@
+"""Fits the default model around a trained ML-KDGATMoco."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kgrec.arrays import Array, Floats, Ints
+from kgrec.bundle.format import Part
+from kgrec.bundle.parts import AUTO, CONTENT, KDGAT
+from kgrec.bundle.texts import Texts
+from kgrec.feedback import Feedback
+from kgrec.history import Log, Profile
+from kgrec.ranking.auto.opinions import opinions_of
+from kgrec.ranking.auto.ranker import Ranker
+from kgrec.ranking.auto.signals import FEATURES, SIGNALS, Signals, Taste
+from kgrec.ranking.content import trained_facts
+from kgrec.ranking.encoder import UserEncoder
+from kgrec.rating.scale import Scale
+from kgrec.snapshot import Snapshot
+
+from ..holdout import Holdout
+from ..run import Run
+from .lists import ExactIndex, Lists
+from .ranker import Choice, choose_ranker, plain_blend
+from .tables import serving_tables, signal_tables
+
+# The plain blend, in each signal's deviations among the candidates.
+WITHOUT_TIMES = {"kdgat all": 0.5, "ease all": 0.3, "neighbours all": 0.15}
+WITH_TIMES = {
+    "kdgat all": 0.15,
+    "kdgat recent": 0.2,
+    "kdgat latest": 0.1,
+    "ease all": 0.1,
+    "ease recent": 0.15,
+    "neighbours all": 0.05,
+    "transitions recent": 0.1,
+    "transitions latest": 0.2,
+}
+CALIBRATION_USERS = 200
+
+
+@dataclass(frozen=True)
+class AutoFitter:
+    holdout: Holdout
+    facts: Part
+    feedback: Feedback
+    scale: Scale | None
+    run: Run
+
+    def choose(self, kdgat: Part, earlier: Part | None) -> tuple[Floats, Choice]:
+        """The first stage's weights and the second stage, given a model that has not seen the hidden events.
+
+        An earlier version's choice, made on more users than there may be now, is the one to beat.
+        """
+        users, by_time = self.holdout.users, self.holdout.by_time
+        blend = np.array(
+            [(WITH_TIMES if by_time else WITHOUT_TIMES).get(name, 0) for name in FEATURES], np.float32
+        )
+        self.run.report("Fitting the ranker", 0)
+        encoder = UserEncoder(kdgat)
+        tables = self._tables(self.holdout.visible, encoder)
+
+        def lists_of(users: Ints) -> Lists:
+            signals = Signals(encoder, tables | {"blend": blend[:SIGNALS]}, trained_facts(self.facts))
+            return self._lists(signals, self.holdout.visible.log, self.holdout.hidden, users)
+
+        if earlier and earlier.info["by_time"] == by_time:
+            blend[:SIGNALS] = earlier.arrays["blend"]
+            name, ranker = earlier.info["second_stage"], Ranker.stored_in(earlier.arrays)
+        else:
+            sample = lists_of(users[:: len(users) // CALIBRATION_USERS + 1])
+            if (listed := np.isfinite(sample.penalties)).any():
+                blend /= np.maximum(sample.features[listed].std(axis=0), 0.3)
+            name, ranker = "plain blend", plain_blend(blend)
+        lists = lists_of(users)
+        usable = np.array([by_time or not name.endswith(("recent", "latest")) for name in FEATURES])
+        return blend[:SIGNALS], choose_ranker(
+            lists, Choice(name, ranker, lists.ndcg(ranker)), blend, usable, self.run
+        )
+
+    def judge(self, parts: Mapping[str, Part]) -> Floats:
+        """Another version's NDCG for each held-out user."""
+        rows = {item_id: row for row, item_id in enumerate(Texts(parts[KDGAT].arrays, "item_ids"))}
+        theirs = np.array([rows.get(item_id, -1) for item_id in self.holdout.visible.item_ids], np.int32)
+
+        def translated(log: Log) -> Log:
+            items = theirs[log.events.items]
+            return Log(log.offsets, replace(log.events, items=items)).where(items >= 0)
+
+        signals = Signals(UserEncoder(parts[KDGAT]), parts[AUTO].arrays, trained_facts(parts[CONTENT]))
+        lists = self._lists(
+            signals, translated(self.holdout.visible.log), translated(self.holdout.hidden), self.holdout.users
+        )
+        return lists.ndcg(Ranker.stored_in(parts[AUTO].arrays))
+
+    def part(self, snapshot: Snapshot, kdgat: Part, blend: Floats, choice: Choice) -> Part:
+        encoder = UserEncoder(kdgat)
+        arrays = self._tables(snapshot, encoder) | serving_tables(snapshot, encoder) | choice.ranker.arrays()
+        info = {"scale": self.scale, "second_stage": choice.name, "by_time": self.holdout.by_time}
+        return Part(arrays | {"blend": blend}, info)
+
+    def _lists(self, signals: Signals, visible: Log, hidden: Log, users: Ints) -> Lists:
+        snapshot, encoder, tastes = self.holdout.visible, signals.encoder, []
+        for user in users.tolist():
+            user_id = snapshot.user_ids[user]
+            profile = Profile(visible.of(user), snapshot.user_attributes.get(user_id, {}), user_id)
+            opinions = opinions_of(profile.events, self.feedback, self.scale)
+            tastes.append(Taste(encoder.person(profile), opinions, np.empty(0, np.float32), 0.0))
+        seen = [visible.of(user).items.copy() for user in users.tolist()]
+        lists = Lists.of(
+            signals, ExactIndex(encoder.item_vectors, self.run.device), tastes, seen, users, hidden
+        )
+        return replace(lists, relevant=np.diff(self.holdout.hidden.offsets)[users])
+
+    def _tables(self, snapshot: Snapshot, encoder: UserEncoder) -> dict[str, Array]:
+        return signal_tables(
+            snapshot, encoder, self.feedback, self.scale, self.holdout.by_time, self.run.device
+        )

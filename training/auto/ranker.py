@@ -1,0 +1,87 @@
+"""Fits the second stage, and keeps it only if it beats the plain blend on users that it did not see."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from kgrec.arrays import Floats, Mask
+from kgrec.ranking.auto.ranker import Ranker
+
+from ..run import Run
+from .lists import Lists
+
+FOLDS = 3
+HIDDEN = 24
+STEPS, LISTS_PER_STEP, LEARNING_RATE = 200, 128, 0.02
+DECAY = 20.0  # over the number of lists
+FEWEST_LISTS = 150
+
+
+class Choice(NamedTuple):
+    name: str
+    ranker: Ranker
+    ndcg: Floats  # of each held-out user, by a ranker that did not train on them
+
+
+def plain_blend(weights: Floats) -> Ranker:
+    nothing = np.zeros(0, np.float32)
+    return Ranker(weights, np.zeros((len(weights), 0), np.float32), nothing, nothing)
+
+
+def choose_ranker(lists: Lists, best: Choice, blend: Floats, usable: Mask, run: Run) -> Choice:
+    """A fitted blend, and then a network, each replaces the best so far if it clearly beats it."""
+    if lists.hits.any(axis=1).sum() < FEWEST_LISTS:
+        return best
+    folds = np.arange(len(lists)) % FOLDS
+    for name, hidden in (("fitted blend", 0), ("learned ranker", HIDDEN)):
+        rankers, ndcg = [], np.zeros(len(lists))
+        for fold in range(FOLDS):
+            run.report("Fitting the ranker", (bool(hidden) * FOLDS + fold) / (2 * FOLDS))
+            rankers.append(_fit(lists[folds != fold], blend, usable, hidden, run.seed + fold))
+            ndcg[folds == fold] = lists[folds == fold].ndcg(rankers[-1])
+        gains = ndcg - best.ndcg
+        if gains.mean() > 0.5 * gains.std() / len(gains) ** 0.5:
+            best = Choice(name, _mean_of(rankers), ndcg)
+    return best
+
+
+def _fit(lists: Lists, blend: Floats, usable: Mask, hidden: int, seed: int) -> Ranker:
+    """A softmax over each list, on standardised features, starting from the blend."""
+    lists = lists[lists.hits.any(axis=1)]
+    listed = np.isfinite(lists.penalties)
+    mean, spread = lists.features[listed].mean(axis=0), lists.features[listed].std(axis=0)
+    scale = np.where(usable & (spread > 1e-6), 1 / np.maximum(spread, 1e-6), 0).astype(np.float32)
+    features, prior = torch.from_numpy((lists.features - mean) * scale), torch.from_numpy(blend * spread)
+    padding = torch.from_numpy(np.where(listed, 0, -1e4).astype(np.float32))
+    targets = torch.from_numpy(lists.hits / np.sqrt(lists.hits.sum(axis=1, keepdims=True))).float()
+    targets /= targets.sum(dim=1).mean()
+
+    noise = torch.Generator().manual_seed(seed)
+    inner = (torch.randn(len(blend), hidden, generator=noise) * len(blend) ** -0.5).requires_grad_()
+    linear, bias, outer, gain = (
+        torch.zeros(size, requires_grad=True) for size in (len(blend), hidden, hidden, 1)
+    )
+    optimizer = torch.optim.Adam(
+        [{"params": [linear, inner, outer], "weight_decay": DECAY / len(lists)}, {"params": [bias, gain]}],
+        fused=True,
+    )
+    for step in range(STEPS):
+        for group in optimizer.param_groups:
+            group["lr"] = LEARNING_RATE * (1 - step / STEPS)
+        batch = torch.randint(len(lists), (LISTS_PER_STEP,), generator=noise)
+        x = features[batch]
+        scores = x @ (gain.exp() * prior + linear) + (x @ inner + bias).relu() @ outer + padding[batch]
+        optimizer.zero_grad()
+        (-(scores.log_softmax(dim=1) * targets[batch]).sum() / LISTS_PER_STEP).backward()
+        optimizer.step()
+
+    # The standardisation moves into the weights.
+    w, w1, b, w2 = (t.detach().numpy() for t in (gain.exp() * prior + linear, inner, bias, outer))
+    return Ranker(w * scale, w1 * scale[:, None], b - (mean * scale) @ w1, w2)
+
+
+def _mean_of(rankers: list[Ranker]) -> Ranker:
+    """One wider network whose score is the mean of theirs."""
+    linear, inner, bias, outer = zip(*rankers, strict=True)
+    return Ranker(np.mean(linear, axis=0), np.hstack(inner), np.hstack(bias), np.hstack(outer) / len(rankers))

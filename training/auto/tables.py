@@ -1,0 +1,95 @@
+"""Everything that the default model's signals read, computed from one set of events."""
+
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from kgrec.arrays import Array, Floats, Ints, offsets_of, unit_rows
+from kgrec.feedback import Feedback
+from kgrec.history import Log, Profile
+from kgrec.ranking.auto.opinions import Opinions, opinions_of
+from kgrec.ranking.encoder import UserEncoder
+from kgrec.rating.scale import Scale
+from kgrec.snapshot import Snapshot
+
+from . import matrices
+
+LEANING_SHRINK = 5  # users
+
+
+def signal_tables(
+    snapshot: Snapshot,
+    encoder: UserEncoder,
+    feedback: Feedback,
+    scale: Scale | None,
+    by_time: bool,
+    device: torch.device,
+) -> dict[str, Array]:
+    log, count = snapshot.log, len(snapshot.item_ids)
+    each = [opinions_of(log.of(user), feedback, scale) for user in range(log.user_count)]
+    offsets = offsets_of([len(one.items) for one in each])
+    every = Opinions(*map(np.concatenate, zip(*each, strict=True)))
+    stacked = sp.vstack(
+        [
+            matrices.ease(offsets, every.items, count, device),
+            matrices.neighbours(offsets, every.items, np.where(every.weights < 0, -1.0, 1.0), count),
+            matrices.transitions(offsets, every.items, count) if by_time else sp.csr_array((count, count)),
+        ],
+        format="csr",
+    )
+    return {
+        **_csr_arrays("", stacked),
+        "item_statistics": _item_statistics(log, every, count),
+        "item_mean": encoder.item_vectors.mean(axis=0),
+        "item_covariance": np.cov(encoder.item_vectors.T, bias=True).astype(np.float32),
+    }
+
+
+def serving_tables(snapshot: Snapshot, encoder: UserEncoder) -> dict[str, Array]:
+    """What is ordered together, and how users with each attribute value differ from the mean user."""
+    count, active = len(snapshot.item_ids), np.diff(snapshot.log.offsets) > 0
+    directions = unit_rows(encoder.user_vectors[:, : encoder.width])
+    mean = directions[active].mean(axis=0)
+    facts = [
+        encoder.person(Profile(snapshot.log.events, snapshot.user_attributes.get(user_id, {}))).facts - count
+        for user_id, is_active in zip(snapshot.user_ids, active.tolist(), strict=True)
+        if is_active
+    ]
+    columns = np.concatenate(facts)
+    shape = len(facts), encoder.fact_count
+    having = sp.csr_array(
+        (np.ones(len(columns), np.float32), columns, offsets_of(list(map(len, facts)))), shape
+    )
+    leanings = having.T @ (directions[active] - mean) / (having.sum(axis=0) + LEANING_SHRINK)[:, None]
+    return {
+        **_csr_arrays("together_", matrices.together(snapshot.orders, snapshot.log.events.items, count)),
+        "user_mean": mean,
+        "fact_leanings": leanings.astype(np.float32),
+    }
+
+
+def _item_statistics(log: Log, every: Opinions, count: int) -> Floats:
+    """Log users, the share of an item's events that are among the latest fifth, and its shrunk mean rating."""
+    times, dated = log.events.timestamps, np.isfinite(log.events.timestamps)
+    is_recent = times[dated] > np.quantile(times[dated], 0.8) if dated.any() else np.empty(0)
+    rated = ~np.isnan(every.places)
+    columns = [
+        np.log1p(np.bincount(every.items, minlength=count)),
+        _shrunk_mean(log.events.items[dated], is_recent.astype(np.float32), count),
+        _shrunk_mean(every.items[rated], every.places[rated], count),
+    ]
+    return np.stack(columns, axis=1).astype(np.float32)
+
+
+def _shrunk_mean(items: Ints, values: Floats, count: int) -> Floats:
+    usual = values.mean() if len(values) else 0.0
+    means: Floats = np.bincount(items, values - usual, count) / (np.bincount(items, minlength=count) + 5)
+    return means
+
+
+def _csr_arrays(prefix: str, matrix: sp.csr_array) -> dict[str, Array]:
+    return {
+        f"{prefix}offsets": matrix.indptr.astype(np.int64),
+        f"{prefix}columns": matrix.indices.astype(np.int32),
+        f"{prefix}values": matrix.data.astype(np.float32),
+    }

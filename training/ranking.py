@@ -1,0 +1,104 @@
+"""Trains everything that ranks: ML-KDGATMoco, and the default model around it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgrec.arrays import Floats
+from kgrec.bundle.format import Part
+from kgrec.bundle.parts import AUTO, CONTENT, KDGAT
+from kgrec.feedback import Feedback
+from kgrec.rating.scale import Scale
+from kgrec.recipes.ranking import RankingRecipe
+from kgrec.snapshot import Snapshot
+
+from . import distributed
+from .auto.content import content_part, item_facts
+from .auto.fit import AutoFitter
+from .holdout import hold_out
+from .kdgat.export import can_start_from
+from .kdgat.plan import make_plan
+from .kdgat.trainer import Trainer
+from .run import Outcome, Run, Worse
+
+# A one-sided test at 5%: a shortfall within this many standard errors is chance.
+CHANCE = 1.645
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """The active version, when the new one starts from it or has to match it."""
+
+    parts: Mapping[str, Part]
+    last_event: int
+    start_from_it: bool
+    must_match_it: bool
+
+
+def train_ranking(
+    snapshot: Snapshot,
+    recipe: RankingRecipe,
+    feedback: Feedback,
+    scale: Scale | None,
+    earlier: Earlier | None,
+    run: Run,
+    outcome: Outcome,
+) -> None:
+    """Adds to `outcome`. Raises `Worse`, before the refit, if the model fails to match the earlier one."""
+    with outcome.timed("graph"):
+        run.report("Building the graph", 0)
+        sizes = (
+            np.count_nonzero(np.diff(snapshot.log.offsets)),
+            len(snapshot.item_ids),
+            len(snapshot.log.distinct().events),
+        )
+        plan, start = make_plan(recipe, *sizes, warm=False), None
+        if (
+            earlier
+            and earlier.start_from_it
+            and can_start_from(earlier.parts[KDGAT], recipe, plan.dimensions)
+        ):
+            plan, start = make_plan(recipe, *sizes, warm=True), earlier.parts[KDGAT]
+        elif earlier and earlier.start_from_it:
+            outcome.notes.append("The active version has other settings, so training started afresh.")
+            earlier = earlier if earlier.must_match_it else None
+        holdout = hold_out(snapshot, run.seed, earlier.last_event if earlier else 0)
+        trainer = Trainer(snapshot, recipe, plan, run, start)
+    with outcome.timed("kdgat"):
+        outcome.metrics |= {f"kdgat_{name}@10": value for name, value in trainer.fit(holdout).items()}
+
+    shortfall = None
+    if distributed.rank() == 0:
+        with outcome.timed("ranker"):
+            fitter = AutoFitter(holdout, item_facts(snapshot), feedback, scale, run)
+            blend, choice = fitter.choose(trainer.export(), earlier.parts[AUTO] if earlier else None)
+            if len(choice.ndcg):
+                outcome.metrics["auto_ndcg@10"] = float(choice.ndcg.mean())
+            if earlier and earlier.must_match_it and len(choice.ndcg) > 1:
+                active = fitter.judge(earlier.parts)
+                outcome.metrics["active_ndcg@10"] = float(active.mean())
+                shortfall = _shortfall(choice.ndcg, active)
+    if shortfall := distributed.from_leader(shortfall):
+        raise Worse(shortfall)
+
+    with outcome.timed("kdgat"):
+        trainer.refit()
+    if distributed.rank() == 0:
+        with outcome.timed("tables"):
+            run.report("Relating items", 0)
+            outcome.parts[KDGAT] = kdgat = trainer.export()
+            users_per_item = np.bincount(trainer.graph.interactions[:, 2], minlength=len(snapshot.item_ids))
+            outcome.parts[CONTENT] = content_part(fitter.facts, kdgat, users_per_item)
+            outcome.parts[AUTO] = fitter.part(snapshot, kdgat, blend, choice)
+        outcome.notes.append(f"The second stage is the {choice.name}.")
+
+
+def _shortfall(new: Floats, active: Floats) -> str | None:
+    gains = new - active
+    if gains.mean() >= -CHANCE * gains.std(ddof=1) / len(gains) ** 0.5:
+        return None
+    return (
+        f"The new model was not activated: on {len(gains)} users' events that neither trained on, "
+        f"its NDCG@10 is {new.mean():.4f} and the active version's is {active.mean():.4f}."
+    )

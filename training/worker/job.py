@@ -1,0 +1,88 @@
+"""Runs one claimed job. The worker starts it as a program, with the job's id and the attempt's number."""
+
+import logging
+import os
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from kgrec import logs
+from kgrec.bundle.job_files import JobFiles
+from kgrec.bundle.storage import Storage
+from kgrec.errors import KgrecError, Unavailable
+from kgrec.recipes.request import TrainingRequest
+from kgrec.settings import Settings, load_settings
+from kgrec.store import jobs
+from kgrec.store.database import Database
+from kgrec.store.jobs import Job, Lease, LeaseLost
+
+from .housekeeping import folder_of
+from .lifeline import when_input_closes
+from .progress import Progress
+
+log = logging.getLogger("kgrec.training.worker.job")
+
+
+def run_job(database: Database, settings: Settings, lease: Lease) -> None:
+    """Records how the job ended, unless it was cancelled or taken over."""
+    job = jobs.get(database, lease.job_id)
+    files, progress = JobFiles(Storage(settings), folder_of(job)), Progress(database, job, lease)
+    with suppress(LeaseLost):
+        try:
+            (_train if job.kind == "train" else _import)(database, settings, job, lease, files, progress)
+        except LeaseLost:
+            raise
+        except Unavailable as error:
+            jobs.retry(database, lease, str(error))
+        except (KgrecError, OSError) as error:
+            jobs.fail(database, lease, str(error))
+        except Exception as error:
+            log.exception("Job %d failed.", job.id)
+            jobs.fail(database, lease, f"{type(error).__name__}: {error}")
+
+
+def _train(
+    database: Database, settings: Settings, job: Job, lease: Lease, files: JobFiles, progress: Progress
+) -> None:
+    from ..release import Watchers, train_and_publish
+    from ..run import Worse
+
+    watchers = Watchers(
+        progress.report,
+        progress.plot,
+        on_publish=lambda connection, version: jobs.succeed(
+            connection, lease, {"activated": True, "version": version}
+        ),
+    )
+    request = TrainingRequest.model_validate(job.request)
+    try:
+        train_and_publish(
+            database, settings, request, watchers, automatic=job.trigger != "requested", files=files
+        )
+    except Worse as why:
+        with database.transaction() as connection:
+            jobs.succeed(connection, lease, {"activated": False, "reason": str(why)})
+
+
+def _import(
+    database: Database, settings: Settings, job: Job, lease: Lease, files: JobFiles, progress: Progress
+) -> None:
+    from kgrec.files.importing import import_paths
+    from kgrec.files.options import ImportOptions
+
+    with tempfile.TemporaryDirectory(prefix="upload-", dir=settings.folder("scratch")) as folder:
+        paths = [Path(folder, name) for name in job.request["files"]]
+        for name, path in zip(job.request["files"], paths, strict=True):
+            files.fetch(name, path)
+        options = ImportOptions.model_validate(job.request["options"])
+        summary = import_paths(database, settings, paths, options, progress.report)
+    with database.transaction() as connection:
+        jobs.succeed(connection, lease, summary.model_dump(mode="json") | {"text": str(summary)})
+
+
+if __name__ == "__main__":
+    when_input_closes(lambda: os._exit(1))
+    logs.configure()
+    settings = load_settings()
+    run_job(Database.open(settings), settings, Lease(*map(int, sys.argv[1:])))
