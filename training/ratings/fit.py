@@ -50,7 +50,7 @@ def fit_ratings(
         **pack("item_ids", data.item_ids),
         "eras": eras,
         "fact_offsets": graph.indptr.astype(np.int64),
-        "facts": graph.indices.astype(np.int32),
+        "facts": graph.indices.astype(np.uint32),
         "fact_weights": graph.data,
     }
     info = {

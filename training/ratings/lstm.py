@@ -5,6 +5,8 @@ r_ui ≈ mean_u + b_i + x_u · o_i. Beside a rating's triples it reads b_i, and 
 surprise, r_ui − b_i − b_u.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -49,7 +51,7 @@ class UserEncoder(nn.Module):
     def _start_as_an_average(self, size: int) -> None:
         """Pass the surprises straight through: from a random start, few directions ever get through."""
         for parameter in (*self.lstm.parameters(), *self.linear.parameters()):
-            parameter *= 0.3
+            parameter.mul_(0.3)
         cell_input = self.lstm.get_parameter("weight_ih_l0")[2 * size : 3 * size]
         cell_input[:, :size] += torch.eye(size)
         cell_input[-1, -1] = -1  # the last direction is constant, and takes back the items' biases in mean_u
@@ -106,9 +108,11 @@ def fit_lstm(
         estimates = torch.bmm(model.outputs(items[targets]), vectors[:, :, None])[:, :, 0]
         squares = (unbiased[targets] - damped_mean(ratings) - estimates).square() * weights
         penalty = OUTPUT_PENALTY / len(ratings) * model.outputs.weight[:, :-1].square().sum()
-        return squares.sum() / weights.sum() + penalty + VECTOR_PENALTY * vectors.square().mean()
+        penalty += VECTOR_PENALTY * vectors.square().mean()
+        total: Tensor = squares.sum() / weights.sum() + penalty
+        return total
 
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": [*model.lstm.parameters(), *model.linear.parameters()]},
         {"params": [model.outputs.weight], "lr": OUTPUT_RATE * recipe.learning_rate},
     ]

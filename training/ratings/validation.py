@@ -41,7 +41,8 @@ def calibrate(signals: Signals, truth: Floats, data: RatingData, blend: bool) ->
     def rmse(estimates: Floats) -> float:
         return float(np.sqrt(np.square(estimates.clip(*bounds) - truth).mean())) * data.units.deviation
 
-    metrics, weights, terms = {}, np.empty(0), []
+    metrics, terms = {}, []
+    weights: Floats = np.empty(0)
     if blend:
         metrics["rmse_factors"] = rmse(signals.base)
         for part, added in corrections(signals).items():

@@ -61,7 +61,7 @@ def spread_terms(signals: Signals, ratings: Floats) -> list[Floats]:
 
 def weighted_sum(terms: list[Floats], weights: Floats) -> Floats:
     """Term by term, so that a pair's sum does not depend on the pairs beside it."""
-    total: Floats = sum(map(np.multiply, terms, weights))
+    total: Floats = sum(map(np.multiply, terms, weights), np.zeros_like(terms[0]))
     return total
 
 

@@ -9,6 +9,7 @@ from ..arrays import Array, Floats, Ints, kernel
 from ..facts import FactScheme
 
 NOISE_PRIOR = 12.0  # a user's noise is shrunk to everyone's as if by this many ratings
+LANES = 32  # a sum of a multiple of this many terms runs wholly in vector registers
 
 
 class Taste(NamedTuple):
@@ -53,7 +54,8 @@ class Factors:
 
 @kernel()
 def _prior_mean(items: Ints, traits: Ints, weights: Floats) -> Floats:
-    mean, share = weights[-1].copy(), np.float32(len(items) ** -0.5)
+    mean: Floats = weights[-1].copy()
+    share = np.float32(len(items) ** -0.5)
     for item in items:
         for k in range(len(mean)):
             mean[k] += share * weights[item, k]
@@ -69,7 +71,7 @@ def _posterior(
 ) -> tuple[Floats, Floats, Floats, float]:
     """P = I + Σ q qᵀ / s, p = prior + P⁻¹ Σ q (r − b − q · prior) / s, and Var(q · p) = qᵀ P⁻¹ q."""
     rank, count = len(prior), len(items)
-    design = np.empty((rank + 1, count), np.float32)  # the last row is the surprise
+    design = np.zeros((rank + 1, count - count % -LANES), np.float32)  # the last row is the surprise
     for at, item in enumerate(items):
         weight = np.float32(1) / np.sqrt(noise[item])
         for k in range(rank):
@@ -100,10 +102,19 @@ def _posterior(
 
 @kernel()
 def _gram(rows: Floats) -> Floats:
+    """The lower triangle of rows rowsᵀ, two by two so that each number loaded is used twice."""
+    last = len(rows) - 1
     gram = np.zeros((len(rows), len(rows)), np.float32)
-    for row in range(len(rows)):
-        for column in range(row + 1):
-            gram[row, column] = _dot(rows[row], rows[column])
+    for i in range(0, len(rows), 2):
+        for j in range(0, i + 1, 2):
+            k, m = min(i + 1, last), min(j + 1, last)
+            ij = im = kj = km = np.float32(0)
+            for at in range(rows.shape[1]):
+                ij += rows[i, at] * rows[j, at]
+                im += rows[i, at] * rows[m, at]
+                kj += rows[k, at] * rows[j, at]
+                km += rows[k, at] * rows[m, at]
+            gram[i, j], gram[i, m], gram[k, j], gram[k, m] = ij, im, kj, km
     return gram
 
 

@@ -23,13 +23,16 @@ class Graph:
 def _shared_residuals(
     items: Ints, residuals: Floats, targets: Ints, size: int, offsets: Ints, facts: Ints, weights: Floats
 ) -> Floats:
-    sums = np.zeros((size, 2), np.float32)
+    sums, squares = np.zeros(size, np.float32), np.ones(size, np.float32)
     for at, item in enumerate(items):
-        for edge in range(offsets[item], offsets[item + 1]):
-            sums[facts[edge], 0] += weights[edge] * residuals[at]
-            sums[facts[edge], 1] += weights[edge] * weights[edge]
+        own, shares = facts[offsets[item] : offsets[item + 1]], weights[offsets[item] :]
+        for k in range(len(own)):
+            sums[own[k]] += shares[k] * residuals[at]
+            squares[own[k]] += shares[k] * shares[k]
     corrections = np.zeros(len(targets))
     for at, item in enumerate(targets):
-        for edge in range(offsets[item], offsets[item + 1]):
-            corrections[at] += weights[edge] * sums[facts[edge], 0] / (1 + sums[facts[edge], 1])
+        own, shares, total = facts[offsets[item] : offsets[item + 1]], weights[offsets[item] :], np.float32(0)
+        for k in range(len(own)):
+            total += shares[k] * sums[own[k]] / squares[own[k]]
+        corrections[at] = total
     return corrections

@@ -27,12 +27,13 @@ class Neighbours:
     def __init__(self, arrays: Mapping[str, Array], count: int, similarity: str, damping: float) -> None:
         self._offsets, self._raters = arrays["rater_offsets"], arrays["raters"]
         self._ratings, self._deviations = arrays["rater_ratings"], arrays["rater_deviations"]
-        self._sizes, self._vectors = arrays["user_sizes"], arrays["user_vectors"]
+        self._sizes = arrays["user_sizes"]
+        self._vectors = arrays["user_vectors"].T.copy()  # short vectors are quicker a dimension at a time
         self._count, self._by_product, self._damping = count, similarity == "product", float(damping)
 
     def likeness(self, items: Ints, centred: Floats, own_row: int) -> Likeness:
         """For whoever rated `items` and has this centred vector. Their stored copy is never a neighbour."""
-        both = similarities(items, centred, self._offsets, self._raters, self._sizes, self._vectors)
+        both = _similarities(items, centred, self._offsets, self._raters, self._sizes, self._vectors)
         if own_row != NOBODY:
             both[:, own_row] = -1
         if not self._by_product:
@@ -56,25 +57,27 @@ class Neighbours:
 
 
 @kernel()
-def similarities(
+def _similarities(
     items: Ints, centred: Floats, offsets: Ints, raters: Ints, sizes: Floats, unit_vectors: Floats
 ) -> Floats:
     """[2, users]: |N(u) ∩ N(v)| / √(|N(u)| |N(v)|) (2), and x_u · x_v / (‖x_u‖ ‖x_v‖) (3)."""
     both = np.zeros((2, len(sizes)), np.float32)
-    shared = both[0]
+    shared, cosines = both[0], both[1]
     for item in items:
-        for rater in raters[offsets[item] : offsets[item + 1]]:
-            shared[np.uint32(rater)] += np.float32(1)
+        theirs = raters[offsets[item] : offsets[item + 1]]
+        for k in range(len(theirs)):
+            shared[np.uint32(theirs[k])] += np.float32(
+                1
+            )  # an unsigned index skips numba's test for negatives
     for user in range(len(sizes)):
         shared[user] /= np.sqrt(np.float32(len(items)) * sizes[user])
     square = np.float32(1e-20)
     for value in centred:
         square += value * value
-    for user in range(len(sizes)):
-        dot = np.float32(0)
-        for k in range(len(centred)):
-            dot += unit_vectors[user, k] * centred[k]
-        both[1, user] = dot / np.sqrt(square)
+    for k in range(len(centred)):
+        unit = centred[k] / np.sqrt(square)
+        for user in range(len(sizes)):
+            cosines[user] += unit * unit_vectors[k, user]
     return both
 
 
@@ -106,12 +109,17 @@ def _weighted_deviations(
 def _neighbour_weights(raters: Ints, rankings: Floats, weights: Floats, count: int) -> Floats:
     """A_uv for each rater in the top `count` of any ranking, and 0 for the rest. Ties go to the first."""
     chosen, values = np.zeros(len(raters), np.float32), np.empty(len(raters), np.float32)
+    close = np.empty(len(raters), np.uint32)
     for order in range(len(rankings)):
         for k in range(len(raters)):
             values[k] = rankings[order, np.uint32(raters[k])]
         low, high, places_left = _cut(values, count)
-        for k in range(len(raters)):
-            if values[k] > low and (values[k] > high or places_left):
+        found = 0
+        for k in range(len(raters)):  # without a branch, which would often be mispredicted
+            close[found] = k
+            found += values[k] > low
+        for k in close[:found]:
+            if values[k] > high or places_left:
                 places_left -= values[k] <= high
                 chosen[k] = max(weights[raters[k]], 0)
     return chosen

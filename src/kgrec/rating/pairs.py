@@ -32,7 +32,8 @@ class Pairs(Generic[UserId]):
 
     def estimates(self, predictor: Predictor, profiles: Sequence[Profile]) -> Estimates:
         """In the order of the pairs."""
-        ordered = Estimates(*np.empty((3, len(self._items))), sources=np.empty(len(self._items), np.int64))
+        ratings, lows, highs = np.empty((3, len(self._items)))
+        ordered = Estimates(ratings, lows, highs, np.empty(len(self._items), np.int64))
         for start in range(0, len(profiles), USERS_AT_ONCE):
             block = slice(start, start + USERS_AT_ONCE)
             items = (self._items[own] for own in self._positions[block])

@@ -99,7 +99,7 @@ class Predictor:
 
     def _warm_up(self) -> None:
         item = self.item_map.to_catalogue[self._rated[:-1]][:1]
-        profile = Profile(Events(item, *np.zeros((2, len(item)), np.float32), types=item), {})
+        profile = Profile(Events(item, np.zeros(len(item), np.float32), np.zeros(len(item)), item * 0), {})
         self.predict([(profile, item)])
         if rater := self.rater(profile)[0]:
             self.model.neighbours.of(rater.likeness, 0)
