@@ -15,7 +15,8 @@ from ..run import Skipped
 
 FEWEST_RATINGS = 50
 MOST_UNRATED = 20_000  # items placed by their facts alone; with more, the model keeps to the rated ones
-HELD_OUT_SHARE = 0.08
+HELD_OUT_SHARE, LARGEST_SHARE = 0.08, 0.2
+ENOUGH_HELD_OUT = 500
 CUT_SHORT_SHARE = 0.04
 MOST_HELD_OUT = 80_000
 MOST_VALIDATED_USERS = 8_000
@@ -75,12 +76,13 @@ def held_out(log: Log, random: np.random.Generator) -> Mask:
     Everyone keeps at least one rating.
     """
     sizes = np.diff(log.offsets)
-    most = min(MOST_HELD_OUT / (HELD_OUT_SHARE * len(log.events)), MOST_VALIDATED_USERS / len(sizes))
+    share = np.clip(ENOUGH_HELD_OUT / len(log.events), HELD_OUT_SHARE, LARGEST_SHARE)
+    most = min(MOST_HELD_OUT / (share * len(log.events)), MOST_VALIDATED_USERS / len(sizes))
     validated = random.random(len(sizes)) < most
     cut_short = random.random(len(sizes)) < CUT_SHORT_SHARE
     keeps = np.where(cut_short, np.ceil(sizes * random.uniform(0.1, 0.9, len(sizes))), sizes)
     place = np.arange(len(log.events)) - log.offsets[log.users]
-    hidden = (random.random(len(place)) < HELD_OUT_SHARE) | (place >= keeps[log.users])
+    hidden: Mask = (random.random(len(place)) < share) | (place >= keeps[log.users])
     hidden &= validated[log.users]
     hidden[log.offsets[:-1][np.bincount(log.users, hidden) == sizes]] = False
     return hidden

@@ -1,8 +1,5 @@
 """Samples the factor model, and folds the samples into one linear model that serving can solve exactly."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 import scipy.sparse as sp
 import torch
@@ -10,29 +7,36 @@ import torch
 from kgrec.arrays import Array, Floats
 from kgrec.history import Log
 from kgrec.rating.factors import NOISE_PRIOR
+from kgrec.recipes.ratings import RatingRecipe
 
 from ..run import Run
 from .data import RatingData
+from .features import Features, indicators
 from .gibbs import Side
 
 ITEM_NOISE_PRIOR = 40.0
+# Under so many ratings: the rank, which with the bias fills whole vector registers, and the sweeps.
+PLANS = ((10_000, 7, 30), (300_000, 15, 120), (3_000_000, 31, 120), (np.inf, 31, 40))
 
 
 class Chain:
     """One Markov chain. It runs on the training share of the ratings, then carries on with all of them."""
 
-    def __init__(self, data: RatingData, traits: Any, facts: Sequence[Any], rank: int, seed: int) -> None:
-        random = np.random.default_rng(seed)
-        self._data, self._traits, self._facts = data, traits, facts
-        self.users = Side(len(data.user_ids), rank + 1, NOISE_PRIOR, random)
-        self.items = Side(len(data.item_ids), rank + 1, ITEM_NOISE_PRIOR, random)
+    def __init__(self, data: RatingData, features: Features, recipe: RatingRecipe, run: Run) -> None:
+        _, rank, sweeps = next(plan for plan in PLANS if len(data.log.events) < plan[0])
+        width, random = (recipe.factors or rank) + 1, np.random.default_rng(run.seed)
+        self._data, self._run, self._sweeps = data, run, recipe.sweeps or sweeps
+        self._traits, self._facts = indicators(features.traits, features.trait_count), features.facts
+        self.users = Side(len(data.user_ids), width, NOISE_PRIOR, random)
+        self.items = Side(len(data.item_ids), width, ITEM_NOISE_PRIOR, random)
         self.noise_precision = 1.5
 
-    def run(self, log: Log, burn_in: int, sweeps: int, stage: str, run: Run) -> dict[str, Array]:
+    def sample(self, log: Log, stage: str, burn_in: float) -> dict[str, Array]:
+        """The average of the sweeps after the first `burn_in` share of them."""
+        run, sweeps = self._run, self._sweeps
         shape = log.user_count, len(self._data.item_ids)
-        by_item = sp.csr_array(
-            (self._data.standard(log), log.events.items, log.offsets), shape=shape
-        ).T.tocsr()
+        ratings = self._data.standard(log), log.events.items, log.offsets
+        by_item = sp.csr_array(ratings, shape=shape).T.tocsr()
         by_user = by_item.T.tocsr()  # a copy in order: SciPy would otherwise sort the log's items in place
         self.users.observe(by_user, [self._traits])
         self.items.observe(by_item, self._facts)
@@ -42,7 +46,7 @@ class Chain:
             squares = self.items.sweep(self.users, self.noise_precision, threads).sum(dtype=np.float64)
             # The extra ratings keep data without noise from driving the precision to infinity.
             self.noise_precision = (by_user.nnz + 2) / (float(squares) + 2 + 0.01 * by_user.nnz)
-            if sweep >= burn_in:
+            if sweep >= burn_in * sweeps:
                 average.add(self)
             run.plot(
                 f"ratings/{stage} noise", sweep + 1, self._data.units.deviation / self.noise_precision**0.5

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from kgrec.arrays import Floats, offsets_of
+from kgrec.arrays import Array, Floats, offsets_of
 from kgrec.facts import FactScheme
 from kgrec.history import Log
+from kgrec.rating.factors import Traits
 
 from .data import RatingData
 
@@ -18,10 +19,39 @@ MOST_TRAITS = 2_000
 ERAS = 12
 
 
-def item_facts(data: RatingData, triples: Sequence[tuple[str, str, str]]) -> tuple[Any, Any]:
-    """[items, facts] from attributes, and from the graph's triples. Only facts that items share."""
+class Features(NamedTuple):
+    traits: list[list[int]]  # each user's rows of `Traits`
+    trait_count: int
+    facts: tuple[Any, Any]  # [items, facts], of attributes and of triples
+    # What serving needs of them.
+    arrays: dict[str, Array]
+    info: dict[str, Any]
+
+
+def describe(data: RatingData, triples: Sequence[tuple[str, str, str]]) -> Features:
+    scheme = FactScheme.fit(data.user_attributes)
+    counts = Counter(fact for attributes in data.user_attributes for fact in scheme.facts(attributes))
+    common = [fact for fact, count in counts.most_common(MOST_TRAITS) if count >= FEWEST_SHARING]
+    eras = _eras(data.log)
+    traits = Traits(scheme.edges, common, eras)
+    of_users = [
+        traits.of(found, data.log.of(row).timestamps) for row, found in enumerate(data.user_attributes)
+    ]
+    facts = _item_facts(data, triples)
+    graph = _unit_length(sp.hstack(facts, format="csr"))
+    arrays = {
+        "eras": eras,
+        "fact_offsets": graph.indptr.astype(np.int64),
+        "facts": graph.indices.astype(np.uint32),
+        "fact_weights": graph.data,
+    }
+    return Features(of_users, len(traits), facts, arrays, {"trait_edges": scheme.edges, "traits": common})
+
+
+def _item_facts(data: RatingData, triples: Sequence[tuple[str, str, str]]) -> tuple[Any, Any]:
     scheme = FactScheme.fit(data.item_attributes)
     # By entity alone, since a graph often states one fact under a relation and its inverse.
+    # An item that is linked to another counts as a fact of itself too, so that the two share one.
     linked: dict[str, dict[str, None]] = {item_id: {} for item_id in data.item_ids}
     for head, _, tail in triples:
         for item_id, entity in ((head, tail), (tail, head)):
@@ -32,12 +62,13 @@ def item_facts(data: RatingData, triples: Sequence[tuple[str, str, str]]) -> tup
 
 
 def _by_rarity(facts: Sequence[Sequence[Hashable]]) -> Any:
+    """The facts that some but not all items share, weighted by inverse document frequency."""
     counts = Counter(fact for row in facts for fact in row)
     shared = {fact: count for fact, count in counts.items() if 1 < count < len(facts)}
     columns = {fact: column for column, fact in enumerate(shared)}
     matrix = indicators([[columns[fact] for fact in row if fact in columns] for row in facts], len(columns))
     matrix.data *= np.log(len(facts) / np.array(list(shared.values())))[matrix.indices]
-    return unit_length(matrix)
+    return _unit_length(matrix)
 
 
 def indicators(rows: Sequence[Sequence[int]], width: int) -> Any:
@@ -46,22 +77,15 @@ def indicators(rows: Sequence[Sequence[int]], width: int) -> Any:
     return sp.csr_array(parts, shape=(len(rows), width))
 
 
-def unit_length(matrix: Any) -> Any:
+def _unit_length(matrix: Any) -> Any:
     lengths = np.sqrt(matrix.power(2).sum(axis=1))
     scaled = matrix.tocsr(copy=True)
     scaled.data /= np.repeat(lengths, np.diff(scaled.indptr))
     return scaled
 
 
-def user_traits(data: RatingData) -> tuple[dict[str, list[float]], list[tuple[str, str]], Floats]:
-    """What `Traits` is made from: the buckets of numbers, the common facts, and when each era ends."""
-    scheme = FactScheme.fit(data.user_attributes)
-    counts = Counter(fact for attributes in data.user_attributes for fact in scheme.facts(attributes))
-    common = [fact for fact, count in counts.most_common(MOST_TRAITS) if count >= FEWEST_SHARING]
-    return scheme.edges, common, _eras(data.log)
-
-
 def _eras(log: Log) -> Floats:
+    """Times that divide the users into equal groups by when they rated."""
     middles = log.events.timestamps[(log.offsets[:-1] + log.offsets[1:]) // 2]
     dated = middles[~np.isnan(middles)]
     return np.unique(np.quantile(dated, np.arange(1, ERAS) / ERAS)) if len(dated) else dated

@@ -1,23 +1,18 @@
 """Trains the rating model, from a snapshot to its part of a bundle."""
 
-from dataclasses import replace
-
 import numpy as np
-import scipy.sparse as sp
 import torch
 
-from kgrec.arrays import Array
 from kgrec.bundle.format import IndexSpec, Part
 from kgrec.bundle.texts import pack
-from kgrec.rating.factors import Traits
 from kgrec.rating.model import RatingModel
 from kgrec.recipes.ratings import RatingRecipe
 from kgrec.snapshot import Snapshot
 
 from ..run import Fitted, Run, Skipped
-from . import features
 from .data import held_out, rating_data
 from .factors import Chain
+from .features import describe
 from .lstm import fit_lstm
 from .raters import with_raters
 from .triples import chosen_attributes, embed
@@ -36,46 +31,23 @@ def fit_ratings(
 
     torch.manual_seed(run.seed)
     encoded = embed(data, known, names, recipe, run)
-    arrays: dict[str, Array] = fit_lstm(data, known, encoded, recipe, run)
+    features = describe(data, snapshot.triples)
+    arrays = fit_lstm(data, known, encoded, recipe, run) | features.arrays
+    arrays |= pack("user_ids", data.user_ids) | pack("item_ids", data.item_ids)
+    served = recipe.model_dump(include={"window", "neighbours", "similarity", "damping"})
+    info = {**data.units._asdict(), **served, **features.info, "attributes": names}
 
-    edges, common, eras = features.user_traits(data)
-    traits = Traits(edges, common, eras)
-    user_traits = [
-        traits.of(found, data.log.of(user).timestamps) for user, found in enumerate(data.user_attributes)
-    ]
-    facts = features.item_facts(data, snapshot.triples)
-    graph = features.unit_length(sp.hstack(facts, format="csr"))
-    arrays |= {
-        **pack("user_ids", data.user_ids),
-        **pack("item_ids", data.item_ids),
-        "eras": eras,
-        "fact_offsets": graph.indptr.astype(np.int64),
-        "facts": graph.indices.astype(np.uint32),
-        "fact_weights": graph.data,
-    }
-    info = {
-        **data.units._asdict(),
-        **recipe.model_dump(include={"window", "neighbours", "similarity", "damping"}),
-        "attributes": names,
-        "trait_edges": edges,
-        "traits": common,
-    }
-    size = len(data.log.events)
-    rank = (
-        (7 if size < 10_000 else 15 if size < 300_000 else 31) if recipe.factors is None else recipe.factors
-    )
-    sweeps = recipe.sweeps or (30 if size < 10_000 else 120 if size < 3_000_000 else 40)
-    chain = (
-        Chain(data, features.indicators(user_traits, len(traits)), facts, rank, run.seed) if rank else None
-    )
-
+    chain = None if recipe.factors == 0 else Chain(data, features, recipe, run)
     if chain:
-        arrays |= chain.run(known, sweeps // 3, sweeps, "factors", run)
-    trial = with_raters(Part(arrays, info), data, known, user_traits, run)
+        arrays |= chain.sample(known, "factors", burn_in=1 / 3)
+    trial = with_raters(Part(arrays, info), data, known, features.traits, run)
     signals = held_out_signals(RatingModel(trial), data, known, hidden, run)
-    calibration = calibrate(signals, data.standard(hidden), data, blend=chain is not None)
+    calibration = calibrate(signals, data.standard(hidden), data.units, blend=chain is not None)
+
+    # The held-out ratings go back in. The LSTM's weights stay, but it reads them for the user vectors.
+    arrays |= calibration.arrays
     if chain:
-        arrays |= chain.run(data.log, sweeps // 10, sweeps, "refit", run)
-    part = with_raters(Part(arrays | dict(calibration.arrays), info), data, data.log, user_traits, run)
-    metrics = {**calibration.metrics, "triple_loss": encoded.loss}
-    return Fitted(replace(part, indexes={"users": IndexSpec("user_vectors")}), metrics)
+        arrays |= chain.sample(data.log, "refit", burn_in=1 / 10)
+    indexes = {"users": IndexSpec("user_vectors")}
+    part = with_raters(Part(arrays, info, indexes), data, data.log, features.traits, run)
+    return Fitted(part, {**calibration.metrics, "triple_loss": encoded.loss})

@@ -37,7 +37,7 @@ class UserEncoder(nn.Module):
 
     def __init__(self, encoded: Encoded, biases: Floats, directions: Floats, dropout: float) -> None:
         super().__init__()
-        by_item = torch.cat([encoded.attribute_inputs.cpu(), torch.as_tensor(biases)[:, None]], dim=1)
+        by_item = torch.column_stack([encoded.attribute_inputs, encoded.attribute_inputs.new_tensor(biases)])
         self.register_buffer("rating_inputs", encoded.rating_inputs)
         self.register_buffer("item_inputs", by_item)
         size = directions.shape[1]
@@ -88,6 +88,7 @@ def fit_lstm(
     data: RatingData, log: Log, encoded: Encoded, recipe: RatingRecipe, run: Run
 ) -> dict[str, Array]:
     """L = mean (r_ui − mean_u − b_i − x_u · o_i)² over hidden ratings; mean_u and x_u are of visible ones."""
+    run.report("Ratings: LSTM", 0)
     standard = data.standard(log)
     biases, residuals = item_biases(log, standard, len(data.item_ids))
     directions = item_directions(log, residuals, len(biases), recipe.hidden, run.seed)

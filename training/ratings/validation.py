@@ -8,13 +8,13 @@ import numpy as np
 from kgrec.arrays import Array, Floats
 from kgrec.history import Log
 from kgrec.rating.blend import COVERAGE, Signals, blended, corrections, half_widths, spread_terms
-from kgrec.rating.model import RatingModel
+from kgrec.rating.model import RatingModel, Units
 
 from ..run import Run
 from .data import RatingData
 
-RIDGE = 3.0
-SPREAD_RIDGE = 2.0
+# In ratings' worth. The calibration's terms are large and its weights small, so it is held more firmly.
+RIDGE, CALIBRATION_RIDGE, SPREAD_RIDGE = 3.0, 50.0, 10.0
 
 
 class Calibration(NamedTuple):
@@ -35,35 +35,40 @@ def held_out_signals(model: RatingModel, data: RatingData, known: Log, hidden: L
     return Signals(*np.concatenate(found, axis=1))
 
 
-def calibrate(signals: Signals, truth: Floats, data: RatingData, blend: bool) -> Calibration:
-    bounds = data.units.standard(np.array(data.units.scale))
+def calibrate(signals: Signals, truth: Floats, units: Units, blend: bool) -> Calibration:
+    """The metrics add the parts one by one, each with the weights that are best up to there."""
+    bounds = units.standard(np.array(units.scale))
 
     def rmse(estimates: Floats) -> float:
-        return float(np.sqrt(np.square(estimates.clip(*bounds) - truth).mean())) * data.units.deviation
+        return float(np.sqrt(np.square(estimates.clip(*bounds) - truth).mean())) * units.deviation
 
-    metrics, terms = {}, []
+    metrics, terms, penalties = {}, [], []
     weights: Floats = np.empty(0)
     if blend:
         metrics["rmse_factors"] = rmse(signals.base)
         for part, added in corrections(signals).items():
             terms += added
-            weights = ridge(terms, truth - signals.base, RIDGE)
+            penalties += [CALIBRATION_RIDGE if part == "calibration" else RIDGE] * len(added)
+            weights = ridge(terms, truth - signals.base, penalties)
             metrics[f"rmse_with_{part}"] = rmse(signals.base + weights @ terms)
     estimates = blended(signals, weights).clip(*bounds)
     errors = np.abs(estimates - truth)
     spread = ridge(spread_terms(signals, estimates), errors - errors.mean(), SPREAD_RIDGE)
     spread[0] += errors.mean()
-    spread *= np.quantile(errors / half_widths(signals, estimates, spread), COVERAGE)
-    plain = [
-        np.quantile(np.abs(mean - truth), COVERAGE) for mean in (signals.item_mean, signals.user_mean, 0)
-    ]
+    spread *= _covering(errors / half_widths(signals, estimates, spread))
+    plain = [_covering(np.abs(mean - truth)) for mean in (signals.item_mean, signals.user_mean, 0)]
     return Calibration(
         {"blend_weights": weights, "spread_weights": spread, "plain_half_widths": np.array(plain)},
-        {"rmse": rmse(estimates), "mae": float(errors.mean()) * data.units.deviation, **metrics},
+        {"rmse": rmse(estimates), "mae": float(errors.mean()) * units.deviation, **metrics},
     )
 
 
-def ridge(terms: list[Floats], targets: Floats, penalty: float) -> Floats:
+def _covering(errors: Floats) -> float:
+    """Split conformal prediction: a new error is no larger than this with probability COVERAGE."""
+    return float(np.quantile(errors, min(1, COVERAGE * (1 + 1 / len(errors))), method="higher"))
+
+
+def ridge(terms: list[Floats], targets: Floats, penalty: float | list[float]) -> Floats:
     design = np.array(terms)
-    weights: Floats = np.linalg.solve(design @ design.T + penalty * np.eye(len(terms)), design @ targets)
+    weights: Floats = np.linalg.solve(design @ design.T + np.eye(len(terms)) * penalty, design @ targets)
     return weights

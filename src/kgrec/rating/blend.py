@@ -30,18 +30,13 @@ def corrections(signals: Signals) -> dict[str, list[Floats]]:
     """The terms that are weighed and added to the base, by part. Each counts for more where it is unsure."""
     base, doubt = signals.base, signals.variance / (signals.variance + 0.5)
     sequence, from_mean = signals.sequence - base, base - signals.user_mean
+    leaning = from_mean, from_mean * signals.user_spread
+    level = base.clip(-2.5, 2.5)  # a cubic must not be followed far beyond the data
     return {
         "neighbours": [signals.neighbours, signals.neighbours * doubt],
         "sequence": [sequence, sequence * doubt],
         "graph": [signals.graph, signals.graph * doubt],
-        "calibration": [
-            np.ones_like(base),
-            base,
-            base * base,
-            base * base * base,
-            from_mean,
-            from_mean * signals.user_spread,
-        ],
+        "calibration": [np.ones_like(base), level, level * level, level * level * level, *leaning],
     }
 
 
