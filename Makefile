@@ -2,7 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+COMPOSE ?= docker compose
+
+.PHONY: demo test lint lint-docker
 
 demo: $(VENV)/.installed
 	$(BIN)/kgrec demo
@@ -17,6 +19,12 @@ lint: $(VENV)/.installed-dev
 	rm -rf build/types && mkdir -p build/types/kgrec
 	ln -s $(abspath $(wildcard src/kgrec/*) service training migrations) build/types/kgrec/
 	MYPYPATH=build/types $(BIN)/mypy -p kgrec
+
+lint-docker: $(VENV)/.installed-dev
+	$(BIN)/hadolint Dockerfile
+	$(COMPOSE) -f docker-compose.yml config | grep -q 'runtime: nvidia'
+	mkdir -p build && $(COMPOSE) -f docker-compose.yml -f docker-compose.cpu.yml config > build/cpu.yml
+	! grep -e nvidia -e 'target: gpu' build/cpu.yml
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

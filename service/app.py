@@ -19,7 +19,7 @@ from kgrec.store.database import Database
 from .access import DOCS_ASSETS, PUBLIC, Access
 from .gateway import Gateway
 from .problems import Problem, reply_for
-from .routes import admin, catalogue, interactions, probes, recommendations, similar
+from .routes import admin, catalogue, interactions, probes, ratings, recommendations, similar
 from .runtime import Runtime
 
 
@@ -47,7 +47,7 @@ def create_app(settings: Settings, keyless: bool = False) -> FastAPI:
         responses={"4XX": {"model": Problem}, "5XX": {"model": Problem}},
         exception_handlers={HTTPException: _explain, RequestValidationError: _explain},
     )
-    for routes in (recommendations, interactions, similar, catalogue, admin, probes):
+    for routes in (recommendations, ratings, interactions, similar, catalogue, admin, probes):
         app.include_router(routes.router)
     app.add_middleware(
         Gateway, access=Access(keys.load(database, settings), keyless), access_log=settings.access_log

@@ -1,8 +1,13 @@
 import os
 
+# Tests run side by side on little data, where more threads only wait for each other.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
 import pytest
 from hypothesis import settings as hypothesis_settings
 from support.servers import running_postgres, running_redis
+from support.service import in_process
+from support.trained import copy_trained, trained_home
 
 from kgrec.settings import Settings
 from kgrec.store.database import Database
@@ -47,3 +52,31 @@ def database(settings):
     opened = Database.open(settings)
     yield opened
     opened.close()
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, worker_id):
+    """`trained(settings, preset)` fills an empty home with the planted world and a model of it."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base if worker_id == "master" else base.parent
+    return lambda settings, preset="default": copy_trained(trained_home(shared, preset), settings)
+
+
+@pytest.fixture
+def api(settings, trained):
+    """The trained world's API, on each kind of database."""
+    with in_process(trained(settings)) as running:
+        yield running
+
+
+@pytest.fixture
+def shop(sqlite_settings, trained):
+    """The same on SQLite alone, for what does not depend on the kind of database."""
+    with in_process(trained(sqlite_settings)) as running:
+        yield running
+
+
+@pytest.fixture
+def empty_api(settings):
+    with in_process(settings) as running:
+        yield running

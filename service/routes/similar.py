@@ -1,5 +1,5 @@
 import asyncio
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
 from pydantic import BaseModel
@@ -49,22 +49,25 @@ async def similar_items(item_id: PathId, request: Request, runtime: RuntimeDep) 
 
 @router.get("/users/{user_id}/similar")
 async def similar_users(
-    user_id: PathId, request: Request, runtime: RuntimeDep, k: Count = 10
+    user_id: PathId,
+    request: Request,
+    runtime: RuntimeDep,
+    k: Count = 10,
+    model: Literal["kdgat", "kg-lstm-usercf"] = "kdgat",
 ) -> SimilarUsers:
     """Users with a like taste. It needs the admin key."""
     if request.scope["role"] != "admin":
         raise admin_only()
     view = await runtime.follower.view()
     profile, _ = await runtime.profile(view, user_id)
-    similarity = view.recommender.similarity
 
     def still_stored() -> list[SimilarUser]:
         if not catalogue.existing_ids(runtime.database, "user", [user_id]):
             raise NotFound(f"There is no user {user_id!r}.")
         asked = 2 * k
         while True:
-            found = similarity.users_like(profile, asked) if similarity else []
-            existing = catalogue.existing_ids(runtime.database, "user", [other.user_id for other in found])
+            found = view.recommender.similar_users(profile, asked, model)
+            existing = catalogue.existing_ids(runtime.database, "user", [other for other, _ in found])
             if len(existing) >= k or len(found) < asked:
                 return [
                     SimilarUser(user_id=other, score=round(score, 6))

@@ -1,5 +1,6 @@
-"""Settings, read from KGREC_* environment variables."""
+"""Settings, read from KGREC_* environment variables, or from files of those names in KGREC_SECRETS_DIR."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -94,7 +95,7 @@ class Settings(BaseSettings):
 
 def load_settings() -> Settings:
     try:
-        return Settings()
+        return Settings(_secrets_dir=os.environ.get("KGREC_SECRETS_DIR") or None)
     except ValidationError as error:
         name, _, cause = first_problem(error).partition(":")
         raise InvalidInput(f"KGREC_{name.upper()}:{cause}") from None

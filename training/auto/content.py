@@ -7,14 +7,14 @@ import scipy.sparse as sp
 
 from kgrec.arrays import Array, Floats, offsets_of
 from kgrec.bundle.format import Part
+from kgrec.bundle.item_facts import ATTRIBUTE, attribute_key, entity_key, trained_facts
 from kgrec.bundle.texts import pack
 from kgrec.facts import FactScheme
-from kgrec.ranking.content import ATTRIBUTE, attribute_key, entity_key, trained_facts
 from kgrec.snapshot import Snapshot
 
 MOST_FACTS = 300_000  # the commonest
-ITERATIONS = 40
-PENALTY = 1.0  # times the mean squared length of an item's features
+ITERATIONS = 50
+PENALTY = 1.2  # times the mean squared length of an item's features
 
 
 def item_facts(snapshot: Snapshot) -> Part:
@@ -52,10 +52,18 @@ def item_facts(snapshot: Snapshot) -> Part:
 
 
 def content_part(facts: Part, kdgat: Part, users_per_item: Array) -> Part:
+    """Features are √IDF. An item counts by the root of its users, since a rare item's vector is mostly noise."""
     vectors, (offsets, columns, idf) = kdgat.arrays["item_vectors"], trained_facts(facts)
-    features = sp.csr_array((idf[columns], columns, offsets), (len(offsets) - 1, len(idf)))[: len(vectors)]
-    intercept = vectors.mean(axis=0)
-    projection = idf[:, None] * ridge(features, vectors - intercept, PENALTY)
+    weights = np.sqrt(users_per_item, dtype=np.float32)
+    weights /= weights.mean()
+    intercept, roots = weights @ vectors / len(vectors), np.sqrt(weights)[:, None]
+    features = sp.csr_array((np.sqrt(idf)[columns], columns, offsets), (len(offsets) - 1, len(idf)))[
+        : len(vectors)
+    ]
+    penalty = PENALTY * float((features.data**2).sum()) / len(vectors) + 1e-6
+    projection = np.sqrt(idf)[:, None] * ridge(
+        (features * roots).tocsr(), (vectors - intercept) * roots, penalty
+    )
     mean_query = kdgat.arrays["user_vectors"].mean(axis=0)
     fitted = {"projection": projection, "intercept": intercept, "mean_query": mean_query}
     return Part({**facts.arrays, **fitted}, facts.info)
@@ -64,11 +72,10 @@ def content_part(facts: Part, kdgat: Part, users_per_item: Array) -> Part:
 def ridge(features: sp.csr_array, targets: Floats, penalty: float) -> Floats:
     """W = Xᵀ (X Xᵀ + λI)⁻¹ Y, by conjugate gradients on all columns of Y at once."""
     transposed = features.T.tocsr()
-    strength = np.float32(penalty * (features.data**2).sum() / features.shape[0] + 1e-6)
     solution, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
     size = np.einsum("ij,ij->j", residual, residual)
     for _ in range(ITERATIONS):
-        image = features @ (transposed @ direction) + strength * direction
+        image = features @ (transposed @ direction) + penalty * direction
         step = size / np.maximum(np.einsum("ij,ij->j", direction, image), 1e-20)
         solution += step * direction
         residual -= step * image

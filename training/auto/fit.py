@@ -7,6 +7,7 @@ import numpy as np
 
 from kgrec.arrays import Array, Floats, Ints
 from kgrec.bundle.format import Part
+from kgrec.bundle.item_facts import trained_facts
 from kgrec.bundle.parts import AUTO, CONTENT, KDGAT
 from kgrec.bundle.texts import Texts
 from kgrec.feedback import Feedback
@@ -14,7 +15,6 @@ from kgrec.history import Log, Profile
 from kgrec.ranking.auto.opinions import opinions_of
 from kgrec.ranking.auto.ranker import Ranker
 from kgrec.ranking.auto.signals import FEATURES, SIGNALS, Signals, Taste
-from kgrec.ranking.content import trained_facts
 from kgrec.ranking.encoder import UserEncoder
 from kgrec.rating.scale import Scale
 from kgrec.snapshot import Snapshot
@@ -26,7 +26,7 @@ from .ranker import Choice, choose_ranker, plain_blend
 from .tables import serving_tables, signal_tables
 
 # The plain blend, in each signal's deviations among the candidates.
-WITHOUT_TIMES = {"kdgat all": 0.5, "ease all": 0.3, "neighbours all": 0.15}
+WITHOUT_TIMES = {"kdgat all": 0.5, "ease all": 0.35, "neighbours all": 0.07}
 WITH_TIMES = {
     "kdgat all": 0.15,
     "kdgat recent": 0.2,

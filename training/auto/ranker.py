@@ -30,7 +30,7 @@ def plain_blend(weights: Floats) -> Ranker:
 
 
 def choose_ranker(lists: Lists, best: Choice, blend: Floats, usable: Mask, run: Run) -> Choice:
-    """A fitted blend, and then a network, each replaces the best so far if it clearly beats it."""
+    """A fitted blend, and then a network, each replaces the best so far if it beats it."""
     if lists.hits.any(axis=1).sum() < FEWEST_LISTS:
         return best
     folds = np.arange(len(lists)) % FOLDS
@@ -40,8 +40,7 @@ def choose_ranker(lists: Lists, best: Choice, blend: Floats, usable: Mask, run: 
             run.report("Fitting the ranker", (bool(hidden) * FOLDS + fold) / (2 * FOLDS))
             rankers.append(_fit(lists[folds != fold], blend, usable, hidden, run.seed + fold))
             ndcg[folds == fold] = lists[folds == fold].ndcg(rankers[-1])
-        gains = ndcg - best.ndcg
-        if gains.mean() > 0.5 * gains.std() / len(gains) ** 0.5:
+        if ndcg.mean() > best.ndcg.mean():
             best = Choice(name, _mean_of(rankers), ndcg)
     return best
 

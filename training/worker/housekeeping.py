@@ -2,17 +2,21 @@
 
 import shutil
 import time
+from contextlib import suppress
 
 from kgrec.bundle.job_files import JobFiles, folder_names
 from kgrec.bundle.storage import STAGING, Storage, name_of
+from kgrec.errors import Conflict
 from kgrec.settings import Settings
 from kgrec.store import jobs, versions
 from kgrec.store.database import Database
+from kgrec.store.imports.turn import take_turn
 from kgrec.store.jobs import Job
 
 from .scrubbing import scrub
 
 SECONDS_BETWEEN = 3600.0
+BAD_ROWS_SECONDS = 7 * 86_400
 SWAP_SECONDS = 600.0  # by when every API process has left a version
 
 
@@ -41,6 +45,19 @@ class Housekeeping:
             self._ran_at = time.monotonic()
             self.remove_strays(time.monotonic())
             tidy_versions(self._database, self._settings)
+            self._tidy_imports()
+
+    def _tidy_imports(self) -> None:
+        """Rows that a killed import staged, and side files of bad rows, may hold users who are deleted later."""
+
+        def give_way(stage: str, done: float) -> None:
+            raise Conflict("An import is running, and will tidy up itself.")
+
+        with suppress(Conflict), take_turn(self._database, give_way):
+            pass
+        for path in self._settings.folder("bad-rows").iterdir():
+            if time.time() - path.stat().st_mtime > BAD_ROWS_SECONDS:
+                path.unlink(missing_ok=True)
 
     def remove_strays(self, now: float) -> None:
         """What a killed process left. A stray may be about to be published, so it gets an hour."""

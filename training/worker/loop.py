@@ -15,6 +15,7 @@ from kgrec.store import jobs
 from kgrec.store.database import Database
 from kgrec.store.jobs import Lease, LeaseLost
 
+from . import heartbeat
 from .housekeeping import Housekeeping
 from .triggers import Triggers
 
@@ -39,6 +40,7 @@ class Worker:
                     with suppress(LeaseLost):
                         self._supervise(lease)
                 self._housekeeping.run_if_due(after_job=bool(lease))
+                heartbeat.beat(self._settings)
                 complaint = None
             except (KgrecError, OSError) as error:
                 if complaint != (complaint := str(error)):
@@ -75,6 +77,7 @@ class Worker:
                 renewed = time.monotonic()
                 try:
                     jobs.renew(self._database, lease, self._settings.lease_seconds)
+                    heartbeat.beat(self._settings)
                 except Unavailable:
                     continue  # if another worker takes over meanwhile, this one cannot publish
                 except LeaseLost:

@@ -13,9 +13,9 @@ from .format import IndexSpec, mapped
 
 # Below this many numbers (vectors × dimensions) a scan is about as quick; see benchmarks/index.py.
 APPROXIMATE_FROM = 4_000_000
-LEAST_RECALL = 0.97
+LEAST_RECALL = 0.98
 RECALL_DEPTH = 100
-RECALL_QUERIES = 200
+RECALL_QUERIES = 500
 
 
 def build(vectors: Floats, queries: Floats, approximate_from: int = APPROXIMATE_FROM) -> tuple[Any, float]:

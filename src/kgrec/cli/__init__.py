@@ -9,6 +9,8 @@ from .demo import demo
 from .export import export
 from .import_files import import_files
 from .keys import keys
+from .make_secrets import make_secrets
+from .predict import predict
 from .recommend import recommend
 from .serve import serve
 from .status import status
@@ -24,8 +26,9 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command("import")(import_files)
-for command in (train, recommend, export, serve, worker, status, keys):
+for command in (train, recommend, predict, export, serve, worker, status, keys):
     app.command()(command)
+app.command(hidden=True)(make_secrets)
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ def demo(port: Port = 8000) -> None:
     from ..files.importing import import_paths
     from ..files.options import ImportOptions
     from ..movielens import CREDIT, fetch_movielens
-    from ..store import versions
+    from ..store import keys, versions
     from ..store.database import Database
 
     settings = load_settings()
@@ -41,6 +41,8 @@ def demo(port: Port = 8000) -> None:
         # In a child, which keeps torch out of the process that serves.
         if status := subprocess.run([sys.executable, "-m", "kgrec", "train"]).returncode:
             raise typer.Exit(status)
+    admin_key = keys.load(database, settings).admin
     database.close()
     print(f"\nOther commands reach this data with KGREC_HOME={shlex.quote(str(home))}", flush=True)
+    print(f"The dashboard is at http://127.0.0.1:{port}/#key={admin_key}", flush=True)
     serve(port=port, no_auth=True)

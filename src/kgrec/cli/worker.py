@@ -4,10 +4,15 @@ from typing import Annotated
 
 import typer
 
+from ..errors import Unavailable
+
 LOW_PRIORITY = 10
 
 
-def worker(beside_server: Annotated[bool, typer.Option("--beside-server", hidden=True)] = False) -> None:
+def worker(
+    check: Annotated[bool, typer.Option("--check", help="Only say whether one is running here.")] = False,
+    beside_server: Annotated[bool, typer.Option("--beside-server", hidden=True)] = False,
+) -> None:
     """Run queued jobs, and retrain when it is due.
 
     On SIGTERM it hands its job back, for another worker to resume.
@@ -15,11 +20,16 @@ def worker(beside_server: Annotated[bool, typer.Option("--beside-server", hidden
     from .. import logs
     from ..settings import load_settings
     from ..store.database import Database
+    from ..training.worker.heartbeat import is_beating
     from ..training.worker.lifeline import when_input_closes
     from ..training.worker.loop import Worker
 
-    logs.configure()
     settings = load_settings()
+    if check:
+        if not is_beating(settings):
+            raise Unavailable("No worker on this host has been heard from in ten minutes.")
+        return
+    logs.configure()
     running = Worker(Database.open(settings), settings)
     for stop in (signal.SIGTERM, signal.SIGINT):
         signal.signal(stop, lambda *_: running.stopping.set())

@@ -1,15 +1,20 @@
 """Every item that a process knows of, in memory, by row."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import repeat
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..arrays import Array, Floats, Ints, Mask
 from ..bundle.data import TrainedData
 from ..history import Events, Profile
-from ..store.changes import ItemState
+
+if TYPE_CHECKING:  # training reads this module on machines that have no database driver
+    from ..store.changes import ItemState
 
 UNKNOWN = -1
 COLUMNS = {"exists": np.bool_, "available": np.bool_, "popularity": np.float64}

@@ -8,27 +8,13 @@ from cachetools import LRUCache
 
 from ..arrays import Floats, Ints, unit_rows
 from ..bundle.format import Part
+from ..bundle.item_facts import ATTRIBUTE, attribute_key, trained_facts
 from ..bundle.texts import Vocabulary
 from ..facts import FactScheme
 from ..live.catalogue import ItemMap
 from ..live.state import Live
 
-ATTRIBUTE = -1  # in place of a triple's relation
 CACHED_ITEMS = 20_000
-
-
-def attribute_key(name: str, value: str) -> str:
-    return f"{name}\x1f{value}"
-
-
-def entity_key(entity: str) -> str:
-    """Apart from every attribute's key, because no attribute has an empty name."""
-    return f"\x1f{entity}"
-
-
-def trained_facts(part: Part) -> tuple[Ints, Ints, Floats]:
-    """Each item's facts at training (offsets and fact rows), and each fact's IDF."""
-    return part.arrays["offsets"], part.arrays["facts"], part.arrays["idf"]
 
 
 class Link(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import numpy as np
 from typing_extensions import TypedDict
 
 from ..rules.syntax import quoted
@@ -23,7 +24,10 @@ def interests_of(opinions: Opinions, content: Content, count: int, attribute: st
     """score = Σ weight × √IDF, so that a favourite director can outweigh a common genre."""
     scores: dict[Link, float] = {}
     liked: Counter[Link] = Counter()
-    for row, weight in zip(*(column[-LATEST_ITEMS:].tolist() for column in opinions[:2]), strict=True):
+    weights = np.where((verdicts := opinions.verdicts()) > 0, opinions.weights, verdicts)
+    for row, weight in zip(
+        *(column[-LATEST_ITEMS:].tolist() for column in (opinions.items, weights)), strict=True
+    ):
         for link in content.links(row).values():
             if (
                 link.is_attribute

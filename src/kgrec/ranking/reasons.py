@@ -44,7 +44,7 @@ class Reasons:
     def from_history(self, profile: Profile, influence: Influence | None, rows: Ints) -> list[list[Reason]]:
         """Cites the history item that adds most to each score, unless the user disliked it."""
         opinions = opinions_of(profile.events, self._feedback, self._scale)
-        liked = opinions.weights > 0
+        liked = opinions.verdicts() > 0
         places = dict(zip(opinions.items[liked].tolist(), opinions.places[liked].tolist(), strict=True))
         citable = [row for row in places if self._catalogue.exists[row]]
         sources = [-1] * len(rows)

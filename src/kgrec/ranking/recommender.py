@@ -77,6 +77,7 @@ class Recommender:
         self._predictor = Predictor(live) if RATINGS in parts else None
         if self._predictor:
             self.models["kg-lstm-usercf"] = ByRatingModel(self._predictor)
+            self.indexes.append(self._predictor.user_index)
         self.pages = Pages(live, self._likeness)
         self._reasons = Reasons(live, self.content, self.scale)
 
@@ -153,6 +154,12 @@ class Recommender:
                 for row, known in zip(items.rows.tolist(), placed, strict=True)
             ]
         return Listing(items, "together" if len(together.rows) else "similar", reasons)
+
+    def similar_users(self, profile: Profile, count: int, model: str) -> list[tuple[str, float]]:
+        """Ids and cosines, as of training: some may have been deleted since. Any thread may call it."""
+        if model == "kg-lstm-usercf":
+            return self.predictor.users_like(profile, count)
+        return self.similarity.users_like(profile, count) if self.similarity else []
 
     def interests(self, profile: Profile, count: int, attribute: str | None) -> list[Interest]:
         return interests_of(

@@ -1,7 +1,5 @@
 """Items like an item, or ordered with it, and users like a user."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ..arrays import Floats, Ints, unit_rows
@@ -16,11 +14,6 @@ from .newcomers import Newcomers
 from .retrieval import retrieve
 
 PERSONAL_SHARE = 0.35
-
-
-class Neighbour(NamedTuple):
-    user_id: str
-    score: float
 
 
 class Similarity:
@@ -77,16 +70,16 @@ class Similarity:
         )
         return best(Scored(items.rows, scores), len(scores), self._newcomers.catalogue.id_order)
 
-    def users_like(self, profile: Profile, count: int) -> list[Neighbour]:
+    def users_like(self, profile: Profile, count: int) -> list[tuple[str, float]]:
         """The user's present history, against other users as they were at training. Reads only the bundle."""
         if (direction := self._direction_of(profile)) is None:
             return []
         scores, rows = self.user_index.search(direction[None], count + 1)
         found = best(Scored(rows[0], scores[0]).at(rows[0] >= 0), count + 1)
-        named = map(
-            Neighbour, map(self._encoder.user_ids.__getitem__, found.rows.tolist()), found.scores.tolist()
+        named = zip(
+            map(self._encoder.user_ids.__getitem__, found.rows.tolist()), found.scores.tolist(), strict=True
         )
-        return [neighbour for neighbour in named if neighbour.user_id != profile.user_id][:count]
+        return [(user_id, cosine) for user_id, cosine in named if user_id != profile.user_id][:count]
 
     def _direction_of(self, profile: Profile) -> Floats | None:
         read = self._kdgat.taste(profile)

@@ -76,7 +76,7 @@ def joined_candidates(retrieved: Ints, blended: Floats, hidden: Ints, count: int
 
 @kernel()
 def fact_overlap(
-    offsets: Ints, facts: Ints, idf: Floats, items: Ints, readings: Floats, rows: Ints
+    offsets: Ints, facts: Ints, idf: Floats, items: Ints, readings: Floats, verdicts: Floats, rows: Ints
 ) -> Floats:
     """For each row, over its facts: the history's weight, its recent weight, and the aversion.
 
@@ -84,7 +84,7 @@ def fact_overlap(
     """
     tally = np.zeros((len(idf), 4), np.float32)
     for j, item in enumerate(items):
-        sign = np.sign(readings[j, 0])
+        sign = verdicts[j]
         for fact in facts[offsets[item] : offsets[item + 1]]:
             tally[fact, 0] += readings[j, 0]
             tally[fact, 1] += readings[j, 2]

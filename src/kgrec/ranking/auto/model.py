@@ -104,7 +104,7 @@ class AutoModel(Model[Taste]):
             amounts += self._encoder.influence(encoded, items, vectors) * (
                 slopes[:, reading] * dense.scales[reading]
             )
-        return Influence(self.items.to_catalogue[items], amounts * (taste.opinions.weights > 0)[:, None])
+        return Influence(self.items.to_catalogue[items], amounts)
 
     def _query(self, taste: Taste) -> Floats:
         encoded = self._encoder.encode(taste.person, taste.opinions.items, taste.opinions.weights)

@@ -10,8 +10,9 @@ from ...history import Events
 from ...rating.scale import Scale
 
 MOST_ITEMS = 2_000  # the latest; older ones change little, and would make a long history slow
-# A rating's weight, by its place on the scale: one star of five counts against, and three or more for.
-PLACES, PLACE_WEIGHTS = (0.0, 0.25, 0.5), (-0.3, 0.0, 1.0)
+# A rating's weight, by its place on the scale: one star of five counts against, three or more for, and two
+# say only that such items draw the user's attention.
+PLACES, PLACE_WEIGHTS = (0.0, 0.25, 0.5), (-0.3, 0.3, 1.0)
 
 
 class Opinions(NamedTuple):
@@ -20,6 +21,10 @@ class Opinions(NamedTuple):
     items: Ints
     weights: Floats  # 1 for a plain event; negative for a dislike
     places: Floats  # the latest rating, from 0 to 1; NaN for none
+
+    def verdicts(self) -> Floats:
+        """From −1 for disliked to 1 for liked. Two stars of five are half a dislike."""
+        return np.where(self.places < PLACES[2], self.places / PLACES[2] - 1, np.sign(self.weights))
 
 
 def opinions_of(events: Events, feedback: Feedback, scale: Scale | None) -> Opinions:

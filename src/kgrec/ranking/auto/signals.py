@@ -118,7 +118,7 @@ class Signals:
 
     def describe(self, taste: Taste, dense: Dense, totals: Floats, scales: Floats, rows: Ints) -> Shortlist:
         items, statistics = taste.opinions.items, self._arrays["item_statistics"]
-        overlap = kernels.fact_overlap(*self._facts, items, dense.readings, rows)
+        overlap = kernels.fact_overlap(*self._facts, items, dense.readings, taste.opinions.verdicts(), rows)
         features = np.empty((len(rows), len(FEATURES)), np.float32)
         features[:, :DENSE] = self.encoder.item_vectors[rows] @ dense.queries.T - dense.means
         features[:, DENSE:SIGNALS] = (

@@ -1,0 +1,83 @@
+import re
+
+import pytest
+from support.service import in_process
+
+PUBLIC = {"/healthz", "/readyz", "/metrics"}
+
+
+@pytest.fixture
+def keyed(sqlite_settings):
+    with in_process(sqlite_settings) as api:
+        yield api
+
+
+@pytest.fixture
+def keyless(sqlite_settings):
+    with in_process(sqlite_settings, keyless=True) as api:
+        yield api
+
+
+def statuses(api, **headers):
+    """Of every documented operation."""
+    paths = api.client.app.openapi()["paths"]
+    assert len(paths) > 20
+    return {
+        (method, path): api.client.request(method, re.sub(r"{\w+}", "1", path), headers=headers).status_code
+        for path, operations in paths.items()
+        for method in operations
+    }
+
+
+def needs_admin(path):
+    return path.startswith("/admin") or path == "/users/{user_id}/similar"
+
+
+def test_every_route_has_its_access_rule(keyed):
+    for headers in (
+        {},
+        {"Authorization": "Bearer wrong"},
+        {"Authorization": "Bearer "},
+        {"Authorization": keyed.keys.api},
+    ):
+        for (_, path), status in statuses(keyed, **headers).items():
+            assert status == (200 if path in PUBLIC else 401), path
+    for (_, path), status in statuses(keyed, Authorization=f"Bearer {keyed.keys.api}").items():
+        assert (status == 403) == needs_admin(path) and status not in (401, 500), path
+    assert not {401, 403, 500} & set(statuses(keyed, Authorization=f"bearer {keyed.keys.admin}").values())
+
+
+def test_a_401_says_where_the_key_is(keyed):
+    reply = keyed.client.get("/users/1/recommendations")
+    assert "kgrec keys" in reply.json()["detail"] and reply.headers["WWW-Authenticate"] == "Bearer"
+    assert (
+        keyed.client.get("/%61dmin/models", headers={"Authorization": f"Bearer {keyed.keys.api}"}).status_code
+        == 404
+    )
+
+
+def test_without_keys_admin_routes_still_need_theirs(keyless):
+    for (_, path), status in statuses(keyless, Origin="http://localhost").items():
+        assert (status in (401, 403)) == needs_admin(path), path
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Host": "shop.example"},
+        {"Host": "localhost.shop.example:80"},
+        {"Origin": "http://shop.example"},
+        {"Origin": "http://localhost:3000"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "script"},
+    ],
+)
+def test_another_sites_page_cannot_use_a_keyless_server(keyless, headers):
+    assert set(statuses(keyless, **headers).values()) == {403}
+
+
+def test_the_docs_need_no_network(keyed):
+    page = keyed.client.get("/", follow_redirects=True).text
+    assets = re.findall(r'(?:src|href)="([^"]+)"', page)
+    assert len(assets) >= 2 and "://" not in page
+    assert all(keyed.client.get(asset).status_code == 200 for asset in [*assets, "/openapi.json"])

@@ -1,0 +1,128 @@
+import json
+import logging
+
+import faiss
+import numpy as np
+import pytest
+
+from kgrec.bundle import format, gpu, indexing
+from kgrec.bundle.format import IndexSpec, Part
+from kgrec.bundle.index import VectorIndex
+from kgrec.bundle.storage import Storage
+from kgrec.bundle.texts import Vocabulary, pack
+from kgrec.errors import Conflict, Unavailable
+from kgrec.ranking.retrieval import retrieve
+from kgrec.settings import Settings
+
+VECTORS = np.random.default_rng(0).standard_normal((3000, 8), dtype=np.float32)
+PARTS = {
+    "model": Part(
+        {"vectors": VECTORS, "empty": np.empty((0, 3))}, {"note": "é"}, {"all": IndexSpec("vectors")}
+    )
+}
+
+
+@pytest.fixture(scope="module")
+def bundle(tmp_path_factory):
+    storage = Storage(Settings(home=tmp_path_factory.mktemp("home")))
+    return storage.open(storage.save(PARTS))
+
+
+def test_a_bundle_reads_back_mapped_and_read_only(bundle):
+    part = bundle.parts["model"]
+    assert np.array_equal(part.arrays["vectors"], VECTORS) and not part.arrays["vectors"].flags.writeable
+    assert (part.info, part.arrays["empty"].shape) == ({"note": "é"}, (0, 3))
+    assert bundle.built_indexes == {"model.all": {"exact": True, "vectors": 3000, "recall": 1.0}}
+
+
+def test_replicas_share_bundles_through_a_url_and_a_damaged_copy_is_fetched_again(tmp_path):
+    writer, reader = (
+        Storage(Settings(home=tmp_path / name, bundle_url=f"memory://{tmp_path}")) for name in "ab"
+    )
+    checksum = writer.save(PARTS)
+    (reader.open(checksum).folder / "model.vectors.npy").write_bytes(b"half")
+    assert np.array_equal(reader.open(checksum).parts["model"].arrays["vectors"], VECTORS)
+    writer.delete(*writer.names())
+    assert reader.names() == []
+
+
+def test_damage_and_newer_formats_are_refused(tmp_path):
+    checksum = format.write(tmp_path, PARTS)
+    for path in list(tmp_path.iterdir()):
+        whole = path.read_bytes()
+        path.write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
+        with pytest.raises(Unavailable, match=f"{path.name} is missing or damaged"):
+            format.read(tmp_path, checksum)
+        path.write_bytes(whole)
+    manifest = tmp_path / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format": 99}))
+    with pytest.raises(Conflict, match="newer kgrec"):
+        format.read(tmp_path, format._digest(manifest))
+
+
+def test_a_vocabulary_finds_exactly_its_ids():
+    ids = sorted(["007", "7", "é", "z", "😀", "a/b", "\uffff"])
+    vocabulary = Vocabulary(pack("ids", ids), "ids")
+    assert [vocabulary.find(key) for key in (*ids, "07", "", "😁")] == [*range(len(ids)), None, None, None]
+
+
+def test_retrieval_equals_a_scan_without_the_hidden_rows(bundle):
+    hidden = [np.arange(count, dtype=np.int32) for count in (0, 2995, 40, 3000)]
+    found = retrieve(VectorIndex(bundle, "model", "all"), VECTORS[:4], hidden, 10)
+    for query, left_out, rows in zip(VECTORS, hidden, found, strict=False):
+        assert rows.tolist() == [row for row in np.argsort(-VECTORS @ query) if row >= len(left_out)][:10]
+
+
+def test_a_large_index_is_approximate_and_keeps_its_recall_on_other_queries(tmp_path):
+    random = np.random.default_rng(0)
+    centres = random.standard_normal((50, 16), dtype=np.float32)
+    vectors = centres[random.integers(50, size=20_300)] + 0.4 * random.standard_normal(
+        (20_300, 16), dtype=np.float32
+    )
+    index, recall = indexing.build(vectors[:20_000], vectors[:20_000], approximate_from=1000)
+    faiss.write_index(index, str(tmp_path / "index"))
+    index = faiss.read_index(str(tmp_path / "index"), faiss.IO_FLAG_MMAP_IFC)
+    exact = np.argsort(-vectors[20_000:] @ vectors[:20_000].T)[:, :100]
+    shared = [
+        len({*ours} & {*right})
+        for ours, right in zip(index.search(vectors[20_000:], 100)[1], exact, strict=True)
+    ]
+    assert index.nprobe < index.nlist / 4
+    assert recall >= 0.98 and np.mean(shared) >= 95
+
+
+class PretendGpuIndex:
+    """Has a GPU index's limits. The real one has never run in these tests."""
+
+    def __init__(self, index):
+        self.index, self.searches, self.broken = index, 0, False
+
+    def search(self, queries, count):
+        assert gpu.lock.locked() and count <= 2048
+        if self.broken:
+            raise RuntimeError("out of\nmemory")
+        self.searches += 1
+        return self.index.search(queries, count)
+
+
+def test_a_gpu_index_is_used_within_its_limits_and_left_with_one_log_line(bundle, monkeypatch, caplog):
+    copies = []
+    monkeypatch.setattr(gpu, "usable", lambda: True)
+    monkeypatch.setattr(gpu, "copy_of", lambda index: copies.append(PretendGpuIndex(index)) or copies[-1])
+    index, right = VectorIndex(bundle, "model", "all"), np.argsort(-VECTORS @ VECTORS[0])[:5].tolist()
+    for count in (5, 2500):
+        assert index.search(VECTORS[:1], count)[1][0, :5].tolist() == right
+    assert (index.device, copies[0].searches) == ("cuda", 1)
+    copies[0].broken = True
+    with caplog.at_level(logging.WARNING):
+        assert [index.search(VECTORS[:1], 5)[1][0].tolist() for _ in range(2)] == [right, right]
+    assert (index.device, caplog.messages) == (
+        "cpu",
+        ["The index model.all falls back to the CPU: out of memory"],
+    )
+
+
+def test_a_gpu_that_fails_its_trial_search_is_not_used(monkeypatch, caplog):
+    monkeypatch.setattr(faiss, "get_num_gpus", lambda: 1)  # the child finds none, and fails
+    assert not gpu.usable.__wrapped__()
+    assert "searches run on the CPU" in caplog.text
