@@ -40,13 +40,16 @@ def program(name, *folders):
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, port, role, password):
         self.bin = Path(program("initdb", *sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)))
-        self.folder, self.port, self.count = folder, free_port(), 0
+        self.folder, self.port, self.count = folder, port, 0
+        self.url = f"postgresql://{role}:{password or ''}@127.0.0.1:{port}"
         self.user = "postgres" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
         if self.user:
             shutil.chown(folder, self.user)
-        self._run("initdb", "--username=kgrec", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
+        (folder / "password").write_text(password or "")
+        access = ["--auth=scram-sha-256", f"--pwfile={folder}/password"] if password else ["--auth=trust"]
+        self._run("initdb", f"--username={role}", *access, "--encoding=UTF8", "--no-locale", "--no-sync")
 
     def _run(self, name, *arguments):
         command = [self.bin.resolve().with_name(name), "-D", self.folder / "data", *arguments]
@@ -59,19 +62,19 @@ class Postgres:
     def stop(self):
         self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
 
-    def new_database(self):
+    def new_database(self, name=None):
         self.count += 1
-        server = f"postgresql://kgrec@127.0.0.1:{self.port}"
-        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE test{self.count}")
-        return f"{server}/test{self.count}"
+        name = name or f"test{self.count}"
+        with psycopg.connect(f"{self.url}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{self.url}/{name}"
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(port=None, role="kgrec", password=None):
     # Not under pytest's folder, which only its owner may enter.
     with tempfile.TemporaryDirectory(prefix="kgrec-postgres-") as folder:
-        server = Postgres(Path(folder))
+        server = Postgres(Path(folder), port or free_port(), role, password)
         server.start()
         try:
             yield server

@@ -4,6 +4,8 @@
 node and relation is projected once, and an edge only adds three short vectors.
 """
 
+from importlib.util import find_spec
+from shutil import which
 from typing import Any, NamedTuple
 
 import torch
@@ -14,6 +16,9 @@ from torch_geometric.utils import scatter, softmax
 
 from . import kernels
 from .adjacency import Adjacency
+
+# Triton compiles a small launcher on first use.
+HAS_TRITON = bool(find_spec("triton") and which("gcc"))
 
 
 class Scoring(NamedTuple):
@@ -27,6 +32,10 @@ def attend(edges: Adjacency, weights: Tensor, scoring: Scoring, values: Tensor) 
     """e_N(h) = Σ π values[t], as [heads, d]. An edge of weight zero is absent."""
     if values.device.type == "cpu":
         return FusedAttention.apply(edges, weights, *scoring, values)  # type: ignore[no-any-return]
+    if values.is_cuda and HAS_TRITON:
+        from .triton_kernels import TritonAttention
+
+        return TritonAttention.apply(edges, weights, *scoring, values)  # type: ignore[no-any-return]
     return attend_anywhere(edges, weights, scoring, values)
 
 

@@ -35,7 +35,7 @@ FEATURES = (
 )
 NEIGHBOURS_ALL = FEATURES.index("neighbours all")
 RETRIEVED = 120  # from FAISS, and as many again from the sparse matrices
-AVERSION = 20.0  # in logits
+AVERSION = 20.0  # logits, times its square: a slight excess of dislikes is common, and means little
 
 
 class Taste(NamedTuple):
@@ -130,5 +130,5 @@ class Signals:
         recent = np.abs(dense.readings[:, min(1, self._readings_in_use - 1)])
         features[:, -1] = statistics[rows, 0] - recent @ statistics[items, 0] / (recent.sum() + 1e-6)
         return Shortlist(
-            rows, features, AVERSION * overlap[:, 2] + np.maximum(-features[:, NEIGHBOURS_ALL], 0)
+            rows, features, AVERSION * overlap[:, 2] ** 2 + np.maximum(-features[:, NEIGHBOURS_ALL], 0)
         )
