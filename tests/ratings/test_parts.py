@@ -10,7 +10,7 @@ from kgrec.arrays import read_only
 from kgrec.rating.factors import NOISE_PRIOR, Factors
 from kgrec.rating.graph import Graph
 from kgrec.rating.scale import infer_scale
-from kgrec.rating.sequence import USER_DAMPING, Sequence
+from kgrec.rating.sequence import USER_DAMPING, Lstm
 from kgrec.training.ratings.gibbs import Side
 from kgrec.training.ratings.lstm import UserEncoder
 from kgrec.training.ratings.translations import TRANSLATIONS, TransH
@@ -65,7 +65,7 @@ def test_the_served_lstm_equals_torch():
     for parameter in model.lstm.parameters():
         torch.nn.init.normal_(parameter, std=0.5)
     items, chosen = random.permutation(20).astype(np.int32), random.integers(3, size=20)
-    served = Sequence(mapped(**model.eval().arrays(), levels=levels, item_biases=biases), window=15)
+    served = Lstm(mapped(**model.eval().arrays(), levels=levels, item_biases=biases), window=15)
     unbiased = (levels[chosen] - biases[items])[-15:]
     columns = items[-15:], chosen[-15:], unbiased - unbiased.sum() / (15 + USER_DAMPING)
     expected = model(*(torch.tensor(np.pad(column, (0, 4)))[None] for column in columns), torch.tensor([15]))

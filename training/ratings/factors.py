@@ -44,13 +44,12 @@ class Chain:
         for sweep in range(sweeps):
             self.users.sweep(self.items, self.noise_precision, threads)
             squares = self.items.sweep(self.users, self.noise_precision, threads).sum(dtype=np.float64)
-            # The extra ratings keep data without noise from driving the precision to infinity.
+            # With a floor, or data without noise would drive the precision to infinity.
             self.noise_precision = (by_user.nnz + 2) / (float(squares) + 2 + 0.01 * by_user.nnz)
             if sweep >= burn_in * sweeps:
                 average.add(self)
-            run.plot(
-                f"ratings/{stage} noise", sweep + 1, self._data.units.deviation / self.noise_precision**0.5
-            )
+            noise = self._data.units.deviation / self.noise_precision**0.5
+            run.plot(f"ratings/{stage} noise", sweep + 1, noise)
             run.report(f"Ratings: {stage}", (sweep + 1) / sweeps)
         return average.arrays()
 

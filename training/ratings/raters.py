@@ -8,7 +8,7 @@ from kgrec.arrays import offsets_of, read_only, unit_rows
 from kgrec.bundle.format import Part
 from kgrec.history import Log
 from kgrec.rating.factors import Factors
-from kgrec.rating.sequence import Sequence
+from kgrec.rating.sequence import Lstm
 
 from ..run import Run
 from .data import RatingData, damped_means
@@ -19,7 +19,7 @@ ITEM_DAMPING = 3.0
 def with_raters(part: Part, data: RatingData, log: Log, traits: list[list[int]], run: Run) -> Part:
     """Each user goes through the code that serves them, so a stored vector is the one a request gets."""
     arrays = {name: read_only(array) for name, array in part.arrays.items()}
-    sequence = Sequence(arrays, part.info["window"])
+    sequence = Lstm(arrays, part.info["window"])
     factors = Factors(arrays) if "factor_vectors" in arrays else None
     items, ratings, item_count = log.events.items, data.standard(log), len(data.item_ids)
     vectors = np.empty((log.user_count, arrays["item_outputs"].shape[1]), np.float32)

@@ -56,6 +56,7 @@ def calibrate(signals: Signals, truth: Floats, units: Units, blend: bool) -> Cal
     spread = ridge(spread_terms(signals, estimates), errors - errors.mean(), SPREAD_RIDGE)
     spread[0] += errors.mean()
     spread *= _covering(errors / half_widths(signals, estimates, spread))
+    # For when a mean stands in, in the order of `Source`.
     plain = [_covering(np.abs(mean - truth)) for mean in (signals.item_mean, signals.user_mean, 0)]
     return Calibration(
         {"blend_weights": weights, "spread_weights": spread, "plain_half_widths": np.array(plain)},

@@ -13,7 +13,7 @@ from .factors import Factors, Taste, Traits
 from .graph import Graph
 from .neighbours import Likeness, Neighbours
 from .scale import Scale
-from .sequence import Sequence
+from .sequence import Lstm
 
 SPREAD_DAMPING = 5.0
 
@@ -49,7 +49,7 @@ class RatingModel:
         arrays, info = {name: read_only(array) for name, array in part.arrays.items()}, part.info
         self.arrays = arrays
         self.units = Units(Scale(*info["scale"]), info["mean"], info["deviation"])
-        self.sequence = Sequence(arrays, info["window"])
+        self.sequence = Lstm(arrays, info["window"])
         self.neighbours = Neighbours(arrays, info["neighbours"], info["similarity"], info["damping"])
         self.factors = Factors(arrays) if "factor_vectors" in arrays else None
         self._traits = Traits(info["trait_edges"], info["traits"], arrays["eras"])

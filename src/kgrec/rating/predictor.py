@@ -67,7 +67,7 @@ class Predictor:
             means.append(np.where(by_item, self._item_means[targets], np.float64(mean or 0)))
             sources.append(source)
         ratings, source = np.concatenate(means), np.concatenate(sources)
-        halves = self.model.arrays["plain_half_widths"][source - 1]
+        halves = np.append(np.nan, self.model.arrays["plain_half_widths"])[source]
         if signals:
             personal = source == PERSONALIZED
             ratings[personal], halves[personal] = self.model.estimates(Signals(*np.hstack(signals)))

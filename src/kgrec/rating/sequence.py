@@ -14,7 +14,7 @@ def nearest_levels(levels: Floats, ratings: Floats) -> Ints:
     return np.searchsorted((levels[1:] + levels[:-1]) / 2, ratings)
 
 
-class Sequence:
+class Lstm:
     def __init__(self, arrays: Mapping[str, Array], window: int) -> None:
         self._arrays, self._window = arrays, window
 
@@ -37,12 +37,12 @@ class Sequence:
         """The LSTM's own estimate: mean_u + b_i + x_u · o_i."""
         biases = self._arrays["item_biases"]
         user_mean = float(ratings.sum()) / (len(ratings) + USER_DAMPING)
-        estimates: Floats = row_dots(self._arrays["item_outputs"], targets, vector) + biases[targets]
+        estimates: Floats = _row_dots(self._arrays["item_outputs"], targets, vector) + biases[targets]
         return estimates + user_mean
 
 
 @kernel()
-def row_dots(matrix: Floats, rows: Ints, vector: Floats) -> Floats:
+def _row_dots(matrix: Floats, rows: Ints, vector: Floats) -> Floats:
     """matrix[rows] @ vector. Unlike BLAS, it gives a row the same bits whichever rows come with it."""
     dots = np.empty(len(rows))
     for at, row in enumerate(rows):
