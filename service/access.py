@@ -10,7 +10,8 @@ from kgrec.store.keys import Keys
 Role = Literal["public", "api", "admin"]
 
 PUBLIC = frozenset({"/", "/healthz", "/readyz", "/metrics", "/docs", "/openapi.json"})
-DOCS_ASSETS = "/docs/assets"
+DOCS_ASSETS, DASHBOARD_ASSETS = "/docs/assets", "/dashboard"
+ASSETS = (DOCS_ASSETS + "/", DASHBOARD_ASSETS + "/")
 LOOPBACK = (b"localhost", b"127.0.0.1", b"[::1]")
 HOW = 'Send a key from `kgrec keys`, as in: curl -H "Authorization: Bearer $(kgrec keys api)"'
 
@@ -23,7 +24,7 @@ class Access:
         """Raises 401 or 403 if the caller may not use this path."""
         if self._keyless:
             _refuse_other_sites(headers)
-        if path in PUBLIC or path.startswith(DOCS_ASSETS + "/"):
+        if path in PUBLIC or path.startswith(ASSETS):
             return "public"
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         key = key.strip() if scheme.lower() == b"bearer" else b""

@@ -17,9 +17,21 @@ from kgrec.store import keys
 from kgrec.store.database import Database
 
 from .access import DOCS_ASSETS, PUBLIC, Access
+from .dashboard import files
 from .gateway import Gateway
 from .problems import Problem, reply_for
-from .routes import admin, catalogue, interactions, probes, ratings, recommendations, similar
+from .routes import (
+    admin,
+    catalogue,
+    examples,
+    graph,
+    interactions,
+    overview,
+    probes,
+    ratings,
+    recommendations,
+    similar,
+)
 from .runtime import Runtime
 
 
@@ -47,12 +59,23 @@ def create_app(settings: Settings, keyless: bool = False) -> FastAPI:
         responses={"4XX": {"model": Problem}, "5XX": {"model": Problem}},
         exception_handlers={HTTPException: _explain, RequestValidationError: _explain},
     )
-    for routes in (recommendations, ratings, interactions, similar, catalogue, admin, probes):
+    for routes in (
+        recommendations,
+        ratings,
+        interactions,
+        similar,
+        graph,
+        catalogue,
+        admin,
+        overview,
+        probes,
+    ):
         app.include_router(routes.router)
+    files.mount(app)
     app.add_middleware(
         Gateway, access=Access(keys.load(database, settings), keyless), access_log=settings.access_log
     )
-    _document_keys(app)
+    _complete_document(app)
     return app
 
 
@@ -70,8 +93,8 @@ async def _explain(request: Request, error: Exception) -> Response:
     return reply_for(error)
 
 
-def _document_keys(app: FastAPI) -> None:
-    """The gateway checks keys, so FastAPI does not know of them."""
+def _complete_document(app: FastAPI) -> None:
+    """Adds examples, and the keys: the gateway checks those, so FastAPI does not know of them."""
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:
@@ -80,6 +103,19 @@ def _document_keys(app: FastAPI) -> None:
         for path, operations in document["paths"].items():
             for operation in operations.values():
                 operation["security"] = [] if path in PUBLIC else [{"key": []}]
+                _add_examples(operation)
         return document
 
     app.openapi = openapi  # type: ignore[method-assign]
+
+
+def _add_examples(operation: dict[str, Any]) -> None:
+    name = operation["operationId"]
+    for parameter in operation.get("parameters", ()):
+        if parameter["in"] == "path":
+            parameter["example"] = examples.PARAMETERS.get(parameter["name"], 1)
+    if name in examples.BODIES:
+        operation["requestBody"]["content"]["application/json"]["example"] = examples.BODIES[name]
+    if name in examples.REPLIES:
+        success = operation["responses"][min(operation["responses"])]
+        success["content"]["application/json"]["example"] = examples.REPLIES[name]

@@ -39,7 +39,7 @@ def one_or_many(record: type[BaseModel]) -> BeforeValidator:
 
 
 class QueryOf(Generic[M]):
-    """Reads a query string as a model. Most requests repeat one, so it is read once and shared: never change it."""
+    """Reads a query string as a model. Requests that repeat one share the result: never change it."""
 
     def __init__(self, model: type[M]) -> None:
         self._model, schema = model, model.model_json_schema()

@@ -1,42 +1,22 @@
-"""List replies: their shape, and the steps from a request to one."""
+"""Requests for lists, and the steps from one to its reply."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any
 
 import pydantic_core
 from fastapi import Response
 from pydantic import BeforeValidator, Field, model_validator
-from typing_extensions import TypedDict
 
 from kgrec import limits
+from kgrec.client.replies import ListReply
 from kgrec.history import Profile
-from kgrec.ranking.reasons import Reason
-from kgrec.ranking.recommender import Listing, Recommender, Source
+from kgrec.ranking.recommender import Listing, Recommender
 from kgrec.records import Action, Id, Record
 from kgrec.rules.options import ListOptions, RecommendOptions
 
 from . import metrics
 from .inputs import Many
 from .runtime import Runtime
-
-
-class ListedItem(TypedDict):
-    item_id: str
-    title: str | None
-    score: float
-    reasons: NotRequired[list[Reason]]
-    attributes: NotRequired[dict[str, Any]]
-    metadata: NotRequired[dict[str, Any]]
-    group_id: NotRequired[str | None]
-
-
-class ListReply(TypedDict):
-    user_id: NotRequired[str | None]
-    item_id: NotRequired[str]  # of a similar list
-    model_version: str | None
-    source: Source
-    items: list[ListedItem]
-    stale: NotRequired[bool]  # the database could not be read, so the latest writes may be missing
 
 
 def _as_action(entry: object) -> object:

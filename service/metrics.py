@@ -14,6 +14,7 @@ from kgrec.errors import Unavailable
 from kgrec.store import jobs, versions
 from kgrec.store.database import Database
 
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 OWN = CollectorRegistry()
 LATENCY = Histogram(
     "kgrec_request_seconds",
@@ -55,11 +56,16 @@ class FromDatabase(Collector):
             )
 
 
-def exposition(database: Database) -> bytes:
+def of_all_workers() -> CollectorRegistry:
     registry = CollectorRegistry()
-    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+    if SHARED_FOLDER in os.environ:
         multiprocess.MultiProcessCollector(registry)
     else:
         registry.register(OWN)
+    return registry
+
+
+def exposition(database: Database) -> bytes:
+    registry = of_all_workers()
     registry.register(FromDatabase(database))
     return generate_latest(registry)

@@ -73,7 +73,7 @@ class Models(BaseModel):
 
 @router.post("/admin/retrain", status_code=202)
 def retrain(runtime: RuntimeDep, request: TrainingRequest | None = None) -> JobReply:
-    """Queue a training whose result becomes the active version. A like job that is waiting is returned instead."""
+    """Queue a training whose result becomes active. A like job that is waiting is returned instead."""
     return JobReply.of(jobs.enqueue(runtime.database, "train", (request or TrainingRequest()).model_dump()))
 
 

@@ -5,6 +5,7 @@ from fastapi import Body, Query
 from pydantic import BaseModel, Field
 
 from kgrec import limits
+from kgrec.client.replies import Found, Saved, SearchResults, Stored
 from kgrec.errors import InvalidInput
 from kgrec.live.search import search
 from kgrec.records import Id, Item, ItemFields, Record, Triple, User, UserFields
@@ -12,7 +13,6 @@ from kgrec.store import catalogue, triples
 
 from ..inputs import Many, PathId, one_or_many, router_for
 from ..runtime import RuntimeDep
-from .interactions import Stored
 
 router = router_for("catalogue")
 
@@ -40,30 +40,19 @@ class UserBody(UserFields):
 
 class Search(Record):
     q: str = Field(default="", max_length=limits.ID_LENGTH, description="An id, or words of a title.")
+    ids: list[Id] = Field(default=[], max_length=limits.K, description="Look these up, and do not search.")
     limit: int = Field(default=20, ge=1, le=limits.K)
     offset: int = Field(default=0, ge=0, lt=2**31)
-
-
-class Found(BaseModel):
-    item_id: str
-    title: str | None
-    available: bool
-
-
-class SearchResults(BaseModel):
-    total: int
-    items: list[Found]
-
-
-class Saved(BaseModel):
-    saved: int
 
 
 @router.get("/items")
 async def search_items(asked: Annotated[Search, Query()], runtime: RuntimeDep) -> SearchResults:
     """Items whose title holds every word, the most popular first."""
     known = (await runtime.follower.view()).recommender.live.catalogue
-    rows = await asyncio.to_thread(search, known, asked.q)
+    if asked.ids:
+        rows = [row for row in map(known.find, dict.fromkeys(asked.ids)) if row is not None]
+    else:
+        rows = await asyncio.to_thread(search, known, asked.q)
     page = rows[asked.offset : asked.offset + asked.limit]
     found = [
         Found(item_id=known.ids[row], title=known.title(row), available=bool(known.available[row]))
@@ -81,7 +70,7 @@ def put_items(items: Items, runtime: RuntimeDep) -> Saved:
 
 @router.patch("/items")
 def patch_items(patches: Items, runtime: RuntimeDep) -> Saved:
-    """Change only the given fields, such as stock. Attributes and metadata merge by name; null removes one."""
+    """Change only the given fields, such as stock. Attributes and metadata merge; null removes one."""
     catalogue.patch_items(runtime.database, patches)
     return Saved(saved=len(patches))
 

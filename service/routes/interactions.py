@@ -4,6 +4,7 @@ from fastapi import Body, Query, Request
 from pydantic import BaseModel, Field, model_validator
 
 from kgrec import limits
+from kgrec.client.replies import Deleted, Merged, Stored
 from kgrec.errors import InvalidInput
 from kgrec.records import Event, Id, Record
 from kgrec.store import events
@@ -12,11 +13,6 @@ from ..inputs import Many, PathId, one_or_many, router_for
 from ..runtime import RuntimeDep, runtime_of
 
 router = router_for("interactions")
-
-
-class Stored(BaseModel):
-    stored: int
-    duplicates: int
 
 
 class Interactions(BaseModel):
@@ -38,10 +34,6 @@ class Selection(Record):
     order_id: Id | None = None
 
 
-class Deleted(BaseModel):
-    deleted: int
-
-
 class Merge(Record):
     from_user_id: Id | None = Field(default=None, description="A visitor whose events this user takes over.")
     into_user_id: Id | None = Field(default=None, description="Or the account that takes this user's events.")
@@ -51,11 +43,6 @@ class Merge(Record):
         if (self.from_user_id is None) == (self.into_user_id is None):
             raise ValueError("give either from_user_id or into_user_id")
         return self
-
-
-class Merged(BaseModel):
-    user_id: str
-    moved: int
 
 
 @router.post("/interactions")

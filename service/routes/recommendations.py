@@ -1,24 +1,20 @@
 import asyncio
 
 from fastapi import Request, Response
-from typing_extensions import TypedDict
 
+from kgrec.client.replies import BatchReply, ListReply
 from kgrec.errors import InvalidInput
 from kgrec.rules.options import RecommendOptions
 
 from ..follower import View
 from ..inputs import PathId, QueryOf, router_for
-from ..lists import BatchRequest, ListReply, ListRequest, as_json, recommend
+from ..lists import BatchRequest, ListRequest, as_json, recommend
 from ..runtime import Runtime, runtime_of
 
 router = router_for("recommendations")
 query = QueryOf(RecommendOptions)
 
 LISTS_AT_ONCE = 32  # between which other requests get their turn
-
-
-class BatchReply(TypedDict):
-    results: list[ListReply]
 
 
 @router.get("/users/{user_id}/recommendations", response_model=ListReply, openapi_extra=query.openapi)
@@ -30,7 +26,7 @@ async def recommend_for_user(user_id: PathId, request: Request) -> Response:
     return as_json(await recommend(runtime, view.recommender, profile, options, stale))
 
 
-@router.post("/recommendations", response_model=ListReply)
+@router.post("/recommendations", response_model=ListReply, name="recommend")
 async def recommend_for_history(body: ListRequest, request: Request) -> Response:
     """The same for a stored user, a history that is not stored, or both together."""
     runtime = await runtime_of(request)

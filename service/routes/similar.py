@@ -2,40 +2,23 @@ import asyncio
 from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
-from pydantic import BaseModel
 
 from kgrec import limits
+from kgrec.client.replies import Interests, ListReply, SimilarUser, SimilarUsers
 from kgrec.errors import NotFound
-from kgrec.ranking.interests import Interest
 from kgrec.records import Id
 from kgrec.rules.options import SimilarOptions
 from kgrec.store import catalogue
 
 from ..access import admin_only
 from ..inputs import PathId, QueryOf, router_for
-from ..lists import ListReply, as_json, reply_of
+from ..lists import as_json, reply_of
 from ..runtime import RuntimeDep
 
 router = router_for("similar")
 query = QueryOf(SimilarOptions)
 
 Count = Annotated[int, Query(ge=1, le=limits.K)]
-
-
-class SimilarUser(BaseModel):
-    user_id: str
-    score: float
-
-
-class SimilarUsers(BaseModel):
-    user_id: str
-    model_version: str | None
-    users: list[SimilarUser]
-
-
-class Interests(BaseModel):
-    user_id: str
-    interests: list[Interest]
 
 
 @router.get("/items/{item_id}/similar", response_model=ListReply, openapi_extra=query.openapi)

@@ -76,8 +76,23 @@ def test_another_sites_page_cannot_use_a_keyless_server(keyless, headers):
     assert set(statuses(keyless, **headers).values()) == {403}
 
 
-def test_the_docs_need_no_network(keyed):
-    page = keyed.client.get("/", follow_redirects=True).text
+@pytest.mark.parametrize("path", ["/", "/docs"])
+def test_pages_need_no_key_and_no_network(keyed, path):
+    page = keyed.client.get(path).text
     assets = re.findall(r'(?:src|href)="([^"]+)"', page)
     assert len(assets) >= 2 and "://" not in page
     assert all(keyed.client.get(asset).status_code == 200 for asset in [*assets, "/openapi.json"])
+
+
+def test_the_dashboards_folder_gives_out_only_its_own_files(keyed):
+    for path in ("/", "/dashboard/index.html"):
+        policy = keyed.client.get(path).headers["Content-Security-Policy"]
+        assert "default-src 'none'" in policy and "unsafe" not in policy
+    for path in ("/dashboard/%2e%2e/files.py", "/dashboard/..%2ffiles.py", "/dashboard/%2e%2e/overview"):
+        assert keyed.client.get(path).status_code == 404
+
+
+def test_only_the_admin_key_is_told_of_user_ids(keyed):
+    keyed.act("ana", "1")
+    assert keyed.get("/caller") == {"role": "api", "example_user_ids": []}
+    assert keyed.get("/caller", admin=True) == {"role": "admin", "example_user_ids": ["ana"]}

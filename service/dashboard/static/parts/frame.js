@@ -1,0 +1,69 @@
+// What surrounds the pages: the navigation, and the form that asks for a key.
+import { linkTo } from "../lib/address.js";
+import { call, storedKey, storeKey } from "../lib/api.js";
+import { html, useState } from "../lib/html.js";
+import { switchTheme } from "../lib/theme.js";
+import { Command, EntryForm, Icon } from "./basics.js";
+import { Failure } from "./states.js";
+
+const KEY = /^[ -~]+$/; // what a header can hold
+
+const Brand = () => html`<span class="brand"><img src="dashboard/logo.svg" alt="" />kgrec</span>`;
+
+export const Frame = ({ pages, current, role, children }) => html`
+  <div class="frame">
+    <header class="sidebar">
+      <${Brand} />
+      <nav aria-label="Pages">
+        ${pages.map((page) => html`
+          <a href=${linkTo(page.name)} aria-current=${page === current ? "page" : null}>
+            <${Icon} name=${page.icon} />${page.title}
+          </a>`)}
+      </nav>
+      <div class="tools">
+        <a href="docs"><${Icon} name="book-open" /><span>API reference</span></a>
+        <button type="button" onClick=${switchTheme}><${Icon} name="sun-moon" /><span>Switch theme</span></button>
+        ${storedKey() && html`
+          <button type="button" onClick=${() => storeKey(null)}>
+            <${Icon} name="key-round" /><span>Forget ${role === "admin" ? "admin" : "API"} key</span>
+          </button>`}
+      </div>
+    </header>
+    <main tabindex="-1">${children}</main>
+  </div>`;
+
+export function KeyForm({ needsAdmin = false }) {
+  const [error, setError] = useState(null);
+  const label = needsAdmin ? "Admin key" : "Key";
+  async function enter(key) {
+    try {
+      if (!KEY.test(key)) throw new Error("That key is wrong.");
+      const { role } = await call("GET", "caller", { key });
+      if (needsAdmin && role !== "admin") throw new Error("That is not the admin key.");
+      storeKey(key);
+    } catch (failure) {
+      setError(failure.status === 401 ? new Error("That key is wrong.") : failure);
+    }
+  }
+  return html`
+    <div class="key-form">
+      <${Command} text="kgrec keys admin" />
+      <${EntryForm} onEnter=${(key) => enter(key.trim())}>
+        <input name="entry" type="password" aria-label=${label} placeholder=${label}
+          autocomplete="current-password" required autofocus />
+        <button class="primary">Continue</button>
+      <//>
+      ${error && html`<${Failure} error=${error} />`}
+    </div>`;
+}
+
+export const Welcome = () => html`
+  <main class="welcome">
+    <div class="card">
+      <${Brand} />
+      <h1>Enter a key</h1>
+      <p>Run this where kgrec is installed, and paste what it prints. This browser will remember it.</p>
+      <${KeyForm} />
+      <p class="small">The API key works too, for every page but Models.</p>
+    </div>
+  </main>`;

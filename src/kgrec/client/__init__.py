@@ -1,0 +1,7 @@
+"""The typed HTTP client."""
+
+from ..errors import Unavailable
+from .call import ApiError
+from .clients import AsyncClient, Client
+
+__all__ = ["ApiError", "AsyncClient", "Client", "Unavailable"]

@@ -1,0 +1,202 @@
+"""Every route, written once for both clients. A method has the name of its OpenAPI operation."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, Unpack
+from uuid import uuid4
+
+from . import inputs, records, replies
+from .call import Call, route, segment
+from .inputs import Id
+
+
+def _query(options: Mapping[str, Any]) -> dict[str, Any]:
+    query = {name: value for name, value in options.items() if value is not None}
+    for name in query.keys() & {"candidates", "ids"}:
+        if not query[name]:
+            raise ValueError(f"{name}: is empty, which in a URL would mean every item")
+    return query
+
+
+class ListRoutes:
+    @route
+    def recommend_for_user(
+        self, user_id: Id, **options: Unpack[inputs.RecommendOptions]
+    ) -> Call[replies.ListReply]:
+        """The best items for a stored user. One who is unknown gets popular items."""
+        return Call("GET", f"/users/{segment(user_id)}/recommendations", _query(options))
+
+    @route
+    def recommend(self, **request: Unpack[inputs.ListRequest]) -> Call[replies.ListReply]:
+        """The same for a `user_id`, a `history` that is not stored, or both. It takes long lists of ids."""
+        return Call("POST", "/recommendations", body=request)
+
+    @route
+    def recommend_batch(
+        self, requests: Sequence[inputs.ListRequest], *, distinct: bool = False
+    ) -> Call[replies.BatchReply]:
+        return Call("POST", "/recommendations/batch", body={"requests": requests, "distinct": distinct})
+
+    @route
+    def predict_rating(
+        self, item_id: Id, *, explain: bool = False, **who: Unpack[inputs.Who]
+    ) -> Call[replies.OnePrediction]:
+        return Call("POST", "/ratings/predict", body={"item_id": item_id, "explain": explain, **who})
+
+    @route
+    def predict_ratings(
+        self, pairs: Sequence[inputs.Pair], *, explain: bool = False, **who: Unpack[inputs.Who]
+    ) -> Call[replies.Predictions]:
+        return Call("POST", "/ratings/predict", body={"pairs": pairs, "explain": explain, **who})
+
+    @route
+    def similar_items(self, item_id: Id, **options: Unpack[inputs.SimilarOptions]) -> Call[replies.ListReply]:
+        return Call("GET", f"/items/{segment(item_id)}/similar", _query(options))
+
+    @route
+    def similar_users(
+        self, user_id: Id, *, k: int = 10, model: Literal["kdgat", "kg-lstm-usercf"] = "kdgat"
+    ) -> Call[replies.SimilarUsers]:
+        return Call("GET", f"/users/{segment(user_id)}/similar", {"k": k, "model": model})
+
+    @route
+    def user_interests(
+        self, user_id: Id, *, k: int = 10, attribute: str | None = None
+    ) -> Call[replies.Interests]:
+        return Call("GET", f"/users/{segment(user_id)}/interests", _query({"k": k, "attribute": attribute}))
+
+    @route
+    def item_neighbourhood(self, item_id: Id, *, limit: int = 6) -> Call[replies.Subgraph]:
+        return Call("GET", f"/items/{segment(item_id)}/neighbourhood", {"limit": limit})
+
+    @route
+    def find_paths(self, item_id: Id, *, limit: int = 6, **who: Unpack[inputs.Who]) -> Call[replies.Subgraph]:
+        return Call("POST", "/paths", body={"item_id": item_id, "limit": limit, **who})
+
+
+class InteractionRoutes:
+    @route
+    def add_interactions(self, *events: inputs.Event) -> Call[replies.Stored]:
+        """An event with no `event_id` gets one before it is first sent, so no retry can store it twice."""
+        named = [
+            {**event, "event_id": uuid4().hex} if event.get("event_id") is None else event for event in events
+        ]
+        return Call("POST", "/interactions", body=named)
+
+    @route
+    def list_interactions(self, user_id: Id, **page: Unpack[inputs.Page]) -> Call[records.Interactions]:
+        return Call("GET", f"/users/{segment(user_id)}/interactions", page)
+
+    @route
+    def delete_interactions(
+        self, user_id: Id, **selection: Unpack[inputs.Selection]
+    ) -> Call[replies.Deleted]:
+        """With no selection, the whole history. A None is sent, and refused, so that it cannot mean that."""
+        return Call("DELETE", f"/users/{segment(user_id)}/interactions", selection, repeatable=False)
+
+    @route
+    def merge_users(self, user_id: Id, *, from_user_id: Id) -> Call[replies.Merged]:
+        body = {"from_user_id": from_user_id}
+        return Call("POST", f"/users/{segment(user_id)}/merge", body=body, repeatable=False)
+
+
+class CatalogueRoutes:
+    @route
+    def search_items(
+        self, q: str = "", *, ids: inputs.Ids | None = None, **page: Unpack[inputs.Page]
+    ) -> Call[replies.SearchResults]:
+        """Search by title, or look up `ids`."""
+        return Call("GET", "/items", _query({"q": q, "ids": ids, **page}))
+
+    @route
+    def put_items(self, items: Sequence[inputs.NewItem]) -> Call[replies.Saved]:
+        return Call("POST", "/items", body=items)
+
+    @route
+    def patch_items(self, patches: Sequence[inputs.NewItem]) -> Call[replies.Saved]:
+        return Call("PATCH", "/items", body=patches)
+
+    @route
+    def get_item(self, item_id: Id) -> Call[records.StoredItem]:
+        return Call("GET", f"/items/{segment(item_id)}")
+
+    @route
+    def put_item(self, item_id: Id, **fields: Unpack[inputs.ItemFields]) -> Call[records.Item]:
+        return Call("PUT", f"/items/{segment(item_id)}", body=fields)
+
+    @route
+    def delete_item(self, item_id: Id) -> Call[None]:
+        return Call("DELETE", f"/items/{segment(item_id)}", repeatable=False)
+
+    @route
+    def get_user(self, user_id: Id) -> Call[records.StoredUser]:
+        return Call("GET", f"/users/{segment(user_id)}")
+
+    @route
+    def put_user(self, user_id: Id, **fields: Unpack[inputs.UserFields]) -> Call[records.User]:
+        return Call("PUT", f"/users/{segment(user_id)}", body=fields)
+
+    @route
+    def delete_user(self, user_id: Id) -> Call[None]:
+        return Call("DELETE", f"/users/{segment(user_id)}", repeatable=False)
+
+    @route
+    def add_triples(self, triples: Sequence[inputs.Triple]) -> Call[replies.Stored]:
+        return Call("POST", "/triples", body=triples)
+
+
+class AdminRoutes:
+    @route
+    def retrain(self, **request: Unpack[inputs.TrainingRequest]) -> Call[records.Job]:
+        return Call("POST", "/admin/retrain", body=request, repeatable=False)
+
+    @route
+    def import_files(self, /, *paths: str | Path, **options: Any) -> Call[records.Job]:
+        """The options are those of `kgrec import`, such as `dry_run=True`."""
+        return Call("POST", "/admin/import", body=options, files=list(map(Path, paths)), repeatable=False)
+
+    @route
+    def list_jobs(self, *, limit: int = 20) -> Call[records.Jobs]:
+        return Call("GET", "/admin/jobs", {"limit": limit})
+
+    @route
+    def get_job(self, job_id: int) -> Call[records.Job]:
+        return Call("GET", f"/admin/jobs/{segment(job_id)}")
+
+    @route
+    def cancel_job(self, job_id: int) -> Call[records.Job]:
+        return Call("DELETE", f"/admin/jobs/{segment(job_id)}")
+
+    @route
+    def list_models(self) -> Call[records.Models]:
+        return Call("GET", "/admin/models")
+
+    @route
+    def activate_model(self, version: str | int) -> Call[records.Models]:
+        return Call("POST", f"/admin/models/{segment(version)}/activate")
+
+
+class StatusRoutes:
+    @route
+    def get_caller(self) -> Call[replies.Caller]:
+        return Call("GET", "/caller")
+
+    @route
+    def get_overview(self) -> Call[replies.Overview]:
+        return Call("GET", "/overview")
+
+    @route
+    def get_traffic(self) -> Call[replies.Traffic]:
+        return Call("GET", "/overview/traffic")
+
+    @route
+    def health(self) -> Call[replies.Health]:
+        return Call("GET", "/healthz")
+
+    @route
+    def readiness(self) -> Call[replies.Readiness]:
+        return Call("GET", "/readyz")
+
+    @route
+    def prometheus_metrics(self) -> Call[str]:
+        return Call("GET", "/metrics")
