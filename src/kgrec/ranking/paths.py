@@ -74,7 +74,9 @@ class Surroundings:
                 found.append((-np.inf, fact, None))  # a triple joins the two items themselves
         uses: Counter[str | int | None] = Counter()
         chosen: list[tuple[Fact, list[int]]] = []
-        for _, fact, source in sorted(found, key=lambda path: (not path[1].is_readable, path[0])):
+        for _, fact, source in sorted(
+            found, key=lambda path: (not path[1].is_readable, path[0], path[1].node["key"])
+        ):
             if source is None or (
                 uses[fact.node["key"]] < ITEMS_FOR_A_FACT and uses[source] < FACTS_FOR_AN_ITEM
             ):

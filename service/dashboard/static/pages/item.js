@@ -53,7 +53,7 @@ function Details({ item }) {
   const { item_id: id, group_id: group } = item;
   const facts = factsOf(item);
   const about = [`Item ${id}`, counted(item.events, "event"), group && `group ${group}`].filter(Boolean).join(" · ");
-  const stock = html`<${Badge} tone=${item.available ? "good" : ""}>${item.available ? "Available" : "Unavailable"}<//>`;
+  const stock = item.available ? html`<${Badge} tone="good">Available<//>` : html`<${Badge}>Unavailable<//>`;
   return html`
     <${Heading} title=${nameOf(item)} about=${about}>
       <a class="button" href=${linkTo("item")}><${Icon} name="search" />Find another</a>

@@ -8,14 +8,8 @@ import { Job } from "../parts/job.js";
 import { Empty, Failure, Loaded } from "../parts/states.js";
 import { Versions } from "../parts/versions.js";
 
-const EVERY_MS = 1500;
+const EVERY_MS = 1000;
 const HEADING = { title: "Models", about: "Each training makes a version. One of them answers requests." };
-
-/** The unfinished jobs, oldest first; or else the latest one. */
-function worthShowing(jobs) {
-  const unfinished = jobs.filter((job) => !job.finished_at).reverse();
-  return unfinished.length ? unfinished : jobs.slice(0, 1);
-}
 
 function Administration() {
   const state = useLoad(() => Promise.all([get("admin/models"), get("admin/jobs", { limit: 10 })]), [], EVERY_MS);
@@ -39,7 +33,7 @@ function Administration() {
     <${Loaded} from=${state}>
       ${([{ models, active, held }, { jobs }]) => html`
         <div class="stack">
-          ${worthShowing(jobs).map((job) => html`
+          ${jobs.filter((job) => !job.finished_at).reverse().map((job) => html`
             <${Job} key=${job.id} job=${job} onCancel=${() => act("DELETE", path`admin/jobs/${job.id}`)} />`)}
           <${Card} title="Versions" aside="Measured on held-out events">
             ${held && html`
@@ -48,6 +42,7 @@ function Administration() {
               ? html`<${Versions} models=${models} active=${active} onActivate=${activate} />`
               : html`<${Empty} icon="layers" title="Nothing is trained yet"><p>Import data, then retrain.</p><//>`}
           <//>
+          ${jobs[0]?.finished_at && html`<${Job} key=${jobs[0].id} job=${jobs[0]} />`}
         </div>`}
     <//>`;
 }

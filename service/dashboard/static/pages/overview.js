@@ -25,7 +25,8 @@ function Data({ events, users, items, triples, items_in_graph: covered, model_ve
         <${Figure} label="Users" value=${number(users)} about="with an event or a profile" />
         <${Figure} label="Items" value=${number(items)} about="in the catalogue or an event" />
         <${Figure} label="Triples" value=${number(triples)} about="besides attributes" />
-        <${Figure} label="Graph coverage" value=${percent(covered, items)} about="${counted(covered, "item")} with facts" />
+        <${Figure} label="Graph coverage" value=${percent(covered, items)}
+          about="${counted(covered, "item")} with facts" />
         <${Figure} label="Model age" value=${model_version ? duration(age) : NONE}
           about=${model_version ? `version ${model_version}` : "nothing is trained yet"} />
       </div>

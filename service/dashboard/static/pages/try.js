@@ -42,7 +42,7 @@ function Playground() {
   }
   return html`
     <div class="columns">
-      <div class="stack">
+      <div class="stack picker">
         <${Catalogue} limit=${8} trailing=${verdictButtons} />
         <${Picks} picks=${picks} setPicks=${setPicks} />
       </div>

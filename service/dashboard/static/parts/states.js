@@ -30,8 +30,8 @@ export const NoData = () => html`
   <${Card} title="There is no data yet">
     <ol class="steps">
       <li>
-        <p>Import a log of who did what, and a catalogue if you have one. The log needs the columns
-          <code> user_id</code> and <code>item_id</code>. CSV, Excel, JSON and Parquet all work.</p>
+        <p>Import a log of who did what, and a catalogue if you have one. The log needs the
+          columns <code>user_id</code> and <code>item_id</code>. CSV, Excel, JSON and Parquet all work.</p>
         <${Command} text="kgrec import interactions.csv items.csv" />
       </li>
       <li>
