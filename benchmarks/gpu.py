@@ -80,7 +80,8 @@ def cost_of(step, forbid_waiting):
         step(number)
     torch.cuda.set_sync_debug_mode("default")
     torch.cuda.synchronize()
-    return f"{(time.perf_counter() - start) / TIMED * 1000:.1f} ms, {torch.cuda.max_memory_allocated() >> 20:,} MB"
+    milliseconds = (time.perf_counter() - start) / TIMED * 1000
+    return f"{milliseconds:.1f} ms, {torch.cuda.max_memory_allocated() >> 20:,} MB"
 
 
 def measure(snapshot, preset):
@@ -106,9 +107,7 @@ def measure_ratings(snapshot):
             loss().backward()
             optimizer.step()
 
-        print(
-            f"ratings, {rest[1]}: a step takes {cost_of(step, forbid_waiting=True)}, with no host synchronisation"
-        )
+        print(f"ratings, {rest[1]}: a step takes {cost_of(step, forbid_waiting=True)}, never waiting")
         return descend(loss, optimizer, *rest)
 
     recipe = TrainingRequest().recipes().ratings

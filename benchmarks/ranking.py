@@ -5,6 +5,7 @@ the data set's items, users and triples. A peer writes user_id,item_id,rank to {
 """
 
 import argparse
+import shutil
 from pathlib import Path
 
 from measuring import fresh_home, items_by_user, measured, ndcg_at_10, peer_command
@@ -15,12 +16,12 @@ parser.add_argument("data", type=Path)
 parser.add_argument(
     "--peer", action="append", default=[], metavar="NAME=COMMAND", help="May use {split}, {data}, {out}."
 )
-parser.add_argument("--keep", type=Path, help="A folder for the lists.")
+parser.add_argument("--keep", type=Path, help="Copy the home, with its model and lists, to here.")
 arguments, train_options = parser.parse_known_args()
 split, test = arguments.split, arguments.split / "test.csv"
 
 with fresh_home() as home:
-    folder = arguments.keep or home.folder
+    folder = home.folder
     print(f"{split.name}: import {home.load(split / 'known.csv', arguments.data)}")
     print(f"  train {home.kgrec('train', '--only', 'ranking', *train_options)}, {home.version().timings}")
     print(f"  {home.version().metrics} {' '.join(home.version().notes)}")
@@ -31,6 +32,8 @@ with fresh_home() as home:
         print(
             f"  {model:<8} NDCG@10 {ndcg_at_10(items_by_user(out), test):.4f}  recommend {cost}", flush=True
         )
+    if arguments.keep:
+        shutil.copytree(folder, arguments.keep)
     for peer in arguments.peer:
         name, command = peer_command(peer, split=split, data=arguments.data, out=(out := folder / "peer.csv"))
         cost = measured(command)

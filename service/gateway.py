@@ -45,7 +45,7 @@ class Gateway:
                 ]
             await send(message)
 
-        # Routes match the path as it was sent, so that the id `bob%2Finteractions` is no path to bob's history.
+        # Routes match the path as sent, so that the id `bob%2Finteractions` is no path to bob's history.
         path = scope["path"] = scope["raw_path"].decode("latin-1")
         self._in_flight += 1
         try:

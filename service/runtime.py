@@ -58,7 +58,8 @@ class Runtime:
             for position, action in enumerate(actions):
                 if action.rating is not None and not scale[0] <= action.rating <= scale[1]:
                     raise InvalidInput(
-                        f"{prefix}{position}.rating: {action.rating:g} is outside the scale of {scale[0]:g} to {scale[1]:g}"
+                        f"{prefix}{position}.rating: {action.rating:g} "
+                        f"is outside the scale of {scale[0]:g} to {scale[1]:g}"
                     )
 
 

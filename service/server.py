@@ -27,7 +27,7 @@ def check_address(host: str, port: int) -> None:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host, port), family=family).close()
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "no such host"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
         raise InvalidInput(f"Cannot listen on {host}:{port} ({cause}); choose another with --port.") from None
 
 
@@ -37,7 +37,7 @@ def run(host: str, port: int, workers: int, keyless: bool, with_worker: bool, gr
     with ExitStack() as stack:
         if with_worker:
             stack.enter_context(_training_worker(dict(os.environ)))
-        # Requests are short and run side by side, so threads within one only cost time. Set before NumPy loads.
+        # Requests are short, so threads within one only cost time. This must precede NumPy's import.
         os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
         if workers > 1:
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(
@@ -70,7 +70,7 @@ def _greet_when_listening(host: str, port: int, greeting: str) -> None:
 
 @contextmanager
 def _training_worker(environment: Mapping[str, str]) -> Iterator[None]:
-    """Keeps one running. It stops when its standard input closes, so it also ends if this process is killed."""
+    """Keeps one running. It stops when its standard input closes, as it does if this process is killed."""
     stopping = threading.Event()
 
     def supervise() -> None:

@@ -49,7 +49,7 @@ def train_ranking(
     with outcome.timed("graph"):
         run.report("Building the graph", 0)
         sizes = (
-            np.count_nonzero(np.diff(snapshot.log.offsets)),
+            int(np.count_nonzero(np.diff(snapshot.log.offsets))),
             len(snapshot.item_ids),
             len(snapshot.log.distinct().events),
         )

@@ -19,7 +19,7 @@ from . import distributed
 from .pipeline import train
 from .ranking import Earlier
 from .resumption import SnapshotShelf, saved_snapshot
-from .run import Run, Worse, choose_device, use_threads
+from .run import Run, Worse, choose_device, reuse_memory, use_threads
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,7 @@ def train_and_publish(
 ) -> tuple[int, Trained] | None:
     """The new version's number and record. Under torchrun, only the first process publishes and gets them."""
     use_threads(request.threads)
+    reuse_memory()
     device, storage = choose_device(request.device, distributed.local_rank()), Storage(settings)
     with distributed.joined(device):
         start, is_leader = time.perf_counter(), distributed.rank() == 0

@@ -1,5 +1,7 @@
 """What every model's training is given, and what it gives back."""
 
+import ctypes
+import platform
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -11,6 +13,8 @@ import torch
 
 from kgrec.bundle.format import Part
 from kgrec.errors import InvalidInput, KgrecError
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 class Shelf(Protocol):
@@ -74,6 +78,13 @@ def use_threads(count: int | None) -> None:
     numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
     torch.set_num_threads(count)
     torch.set_flush_denormal(True)  # Adam's moments for rare items decay into them, and they are slow
+
+
+def reuse_memory() -> None:
+    """glibc hands a large freed block back to the system, so each step would fault in the same pages anew."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in ((M_MMAP_THRESHOLD, 32 << 20), (M_TRIM_THRESHOLD, 512 << 20)):
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def choose_device(name: str, index: int = 0) -> torch.device:

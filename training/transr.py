@@ -24,7 +24,7 @@ class TransR(KGEModel):  # type: ignore[misc]
         """g for triples grouped by relation, each group with one W_r: [G, M], [G], [G, M] -> [G, M]."""
         ends = self.node_emb(torch.stack([heads, tails]))  # one look-up, so one gradient to fill
         projected = torch.bmm(ends[0] - ends[1], self.projections.index_select(0, relations))
-        return (projected + self.rel_emb(relations)[:, None]).square().sum(dim=-1)  # type: ignore[no-any-return]
+        return (projected + self.rel_emb(relations)[:, None]).square().sum(dim=-1)
 
     def forward(self, head_index: Tensor, rel_type: Tensor, tail_index: Tensor) -> Tensor:
         """PyG's score, −g, for ungrouped triples."""

@@ -1,5 +1,7 @@
 """Events, the catalogue, triples, the change log, imports, model versions and jobs."""
 
+from typing import Any
+
 import sqlalchemy as sa
 from alembic import op
 
@@ -45,7 +47,10 @@ def _create_data_tables() -> None:
         sa.Index("events_by_user", "user_id"),
         sqlite_autoincrement=True,
     )
-    stock = [sa.Column("available", sa.Boolean, nullable=False), sa.Column("group_id", sa.Text)]
+    stock: list[sa.Column[Any]] = [
+        sa.Column("available", sa.Boolean, nullable=False),
+        sa.Column("group_id", sa.Text),
+    ]
     for kind, extra in (("user", []), ("item", stock)):
         op.create_table(
             f"{kind}s",

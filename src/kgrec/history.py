@@ -34,7 +34,7 @@ class Events:
         return rated[last_occurrences(rated.items)]
 
 
-NO_EVENTS = Events(*(np.empty(0, dtype) for dtype in (np.int32, np.float32, np.float64, np.int32)))
+NO_EVENTS = Events(np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0), np.empty(0, np.int32))
 
 
 @dataclass(frozen=True)

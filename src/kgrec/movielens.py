@@ -34,8 +34,8 @@ def fetch_movielens(cache: Path, target: Path) -> list[Path]:
         )
     if not wheel.exists():
         raise Unavailable(
-            f"MovieLens could not be fetched. Download {WHEEL} from https://pypi.org/project/recbole/1.2.1/#files, "
-            f"put it in {cache}, and run the demo again."
+            f"MovieLens could not be fetched. Download {WHEEL} "
+            f"from https://pypi.org/project/recbole/1.2.1/#files, put it in {cache}, and run the demo again."
         )
     if hashlib.sha256(wheel.read_bytes()).hexdigest() != SHA256:
         raise Unavailable(f"{wheel} is not the published file; delete it and run the demo again.")

@@ -38,7 +38,7 @@ def test_the_kernel_equals_the_pyg_form_in_values_and_gradients(seed, heads, nod
 
 @pytest.mark.parametrize("function", [attend, attend_anywhere])
 def test_worked_example(function):
-    # Head 0 hears tail 0 (z = 1), tail 1 twice (z = −5, so a score of −1) and a dropped edge. Head 1 hears nothing.
+    # Head 0 hears tail 0 (z = 1), tail 1 twice (z = −5, so a score of −1) and a dropped edge.
     edges = Adjacency.of(2, np.zeros(3, int), np.zeros(3, int), np.arange(3), np.array([1.0, 2.0, 0.0]))
     scoring = Scoring(
         torch.full((2, 1), 0.5), torch.tensor([[0.0], [-6.0], [9.0]]), torch.full((1, 1), 0.5), torch.ones(1)

@@ -7,7 +7,7 @@ from torch import nn
 
 from kgrec.training.kdgat.losses import SumOfExponentials, bpr_loss, softmax_loss
 from kgrec.training.kdgat.moco import Queue, info_nce
-from kgrec.training.kdgat.network import BiInteraction
+from kgrec.training.kdgat.network import BiInteraction, NormedProjection
 from kgrec.training.kdgat.sampling import NegativeSampler, TripleSampler
 from kgrec.training.transr import TransR
 
@@ -58,6 +58,17 @@ def test_info_nce_by_hand_leaves_out_the_positives_own_old_key():
     assert info_nce(query, query, torch.tensor([7]), queue, 0.5) == pytest.approx(expected, rel=1e-5)
 
 
+def test_info_nce_has_the_gradient_of_cross_entropy():
+    torch.manual_seed(0)
+    queue, queries, positives = Queue(7, 4), torch.randn(3, 4, requires_grad=True), torch.randn(3, 4)
+    logits = torch.cat([(queries * positives).sum(dim=1, keepdim=True), queries @ queue.keys.T], dim=1) / 0.5
+    losses = (
+        info_nce(queries, positives, torch.arange(3), queue, 0.5),
+        nn.functional.cross_entropy(logits, torch.zeros(3).long()),
+    )
+    torch.testing.assert_close(*(torch.autograd.grad(loss, queries) for loss in losses))
+
+
 def test_the_queue_is_first_in_first_out():
     queue = Queue(3, 1)
     for owners in ([1, 2], [3, 4]):
@@ -93,6 +104,15 @@ def test_triples_are_drawn_uniformly_and_in_groups_of_one_relation():
     found, counts = torch.cat(drawn).unique(dim=0, return_counts=True)
     assert found.tolist() == triples.tolist()
     assert (counts / counts.sum()).tolist() == pytest.approx([0.25] * 4, abs=0.03)
+
+
+@pytest.mark.parametrize("rank", [None, 2])
+def test_the_attentions_projection_equals_layer_norm_and_then_w(rank):
+    torch.manual_seed(0)
+    layer, e = NormedProjection(6, 3, rank), torch.randn(5, 6) + 1
+    nn.init.normal_(layer.up)
+    transformed = (layer.down(e) if rank else e) @ layer.up
+    torch.testing.assert_close(layer(e), nn.functional.layer_norm(e + transformed, (6,)) @ layer.w)
 
 
 @pytest.mark.parametrize(("slope", "expected"), [(1, [4 + 6, -3 - 8]), (0.5, [4 + 6, -1.5 - 4])])

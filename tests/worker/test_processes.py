@@ -129,20 +129,22 @@ def test_two_workers_swap_models_under_load_and_agree_on_writes_and_metrics(sqli
 
 
 def test_while_the_database_is_down_reads_are_stale_and_writes_refused_and_both_recover(tmp_path, trained):
-    with running_postgres() as server:
-        with in_process(trained(Settings(home=tmp_path, database_url=server.new_database()))) as api:
-            api.act("ana", "drama-1")
-            before = [api.reply(user_id) for user_id in ("u1", "ana")]
-            server.stop()
-            assert [api.reply(user_id) for user_id in ("u1", "ana")] == [
-                reply | {"stale": True} for reply in before
-            ]
-            problem = api.post("/interactions", {"user_id": "ana", "item_id": "x"}, status=503)
-            assert problem == {"detail": "The database is unavailable; try again shortly."}
-            server.start()
-            wait_until(lambda: "stale" not in api.reply("u1"))
-            api.act("ana", first := before[1]["items"][0]["item_id"])
-            assert first not in api.top("ana")
+    with (
+        running_postgres() as server,
+        in_process(trained(Settings(home=tmp_path, database_url=server.new_database()))) as api,
+    ):
+        api.act("ana", "drama-1")
+        before = [api.reply(user_id) for user_id in ("u1", "ana")]
+        server.stop()
+        assert [api.reply(user_id) for user_id in ("u1", "ana")] == [
+            reply | {"stale": True} for reply in before
+        ]
+        problem = api.post("/interactions", {"user_id": "ana", "item_id": "x"}, status=503)
+        assert problem == {"detail": "The database is unavailable; try again shortly."}
+        server.start()
+        wait_until(lambda: "stale" not in api.reply("u1"))
+        api.act("ana", first := before[1]["items"][0]["item_id"])
+        assert first not in api.top("ana")
 
 
 def test_two_processes_under_torchrun_match_one(sqlite_settings, trained):

@@ -236,4 +236,4 @@ def test_an_upload_is_imported_as_a_job(empty_api, database):
     assert "1 added" in upload([log, items], '{"columns": {"user_id": "Kunde"}}').result["text"]
     assert empty_api.reply("bo")["items"] == [{"item_id": "tea", "title": "Green tea", "score": 1}]
     Housekeeping(database, empty_api.settings).run_if_due(after_job=True)
-    assert not [path for path in empty_api.settings.home.parent.rglob("*.csv")]
+    assert not list(empty_api.settings.home.parent.rglob("*.csv"))

@@ -52,7 +52,7 @@ def item_facts(snapshot: Snapshot) -> Part:
 
 
 def content_part(facts: Part, kdgat: Part, users_per_item: Array) -> Part:
-    """Features are √IDF. An item counts by the root of its users, since a rare item's vector is mostly noise."""
+    """Features are √IDF. An item counts by the root of its users: a rare item's vector is mostly noise."""
     vectors, (offsets, columns, idf) = kdgat.arrays["item_vectors"], trained_facts(facts)
     weights = np.sqrt(users_per_item, dtype=np.float32)
     weights /= weights.mean()

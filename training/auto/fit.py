@@ -25,8 +25,8 @@ from .lists import ExactIndex, Lists
 from .ranker import Choice, choose_ranker, plain_blend
 from .tables import serving_tables, signal_tables
 
-# The plain blend, in each signal's deviations among the candidates.
-WITHOUT_TIMES = {"kdgat all": 0.5, "ease all": 0.35, "neighbours all": 0.07}
+# The plain blend, in each signal's deviations among the candidates. Facts only join in the second stage.
+WITHOUT_TIMES = {"kdgat all": 0.55, "ease all": 0.2, "neighbours all": 0.03, "facts all": 0.12}
 WITH_TIMES = {
     "kdgat all": 0.15,
     "kdgat recent": 0.2,
@@ -71,7 +71,7 @@ class AutoFitter:
         else:
             sample = lists_of(users[:: len(users) // CALIBRATION_USERS + 1])
             if (listed := np.isfinite(sample.penalties)).any():
-                blend /= np.maximum(sample.features[listed].std(axis=0), 0.3)
+                blend /= np.maximum(sample.features[listed].std(axis=0), 0.1)
             name, ranker = "plain blend", plain_blend(blend)
         lists = lists_of(users)
         usable = np.array([by_time or not name.endswith(("recent", "latest")) for name in FEATURES])

@@ -37,7 +37,7 @@ def neighbours(offsets: Ints, items: Ints, signs: Floats, count: int) -> sp.csr_
 
 
 def transitions(offsets: Ints, items: Ints, count: int) -> sp.csr_array:
-    """What comes within 20 items after each one, the nearer the more; what comes before counts 0.4 of that."""
+    """What follows each item within 20 steps, the nearer the more. What precedes it counts 0.4 of that."""
     steps = np.arange(-20, 21)
     window = 0.85 ** (np.abs(steps) - 1.0) * np.where(steps < 0, 0.4, 1)
     users = np.bincount(items, minlength=count).astype(np.float64)
@@ -65,7 +65,7 @@ def _related(
 ) -> sp.csr_array:
     count = len(row_norms)
     by_item = np.argsort(items, kind="stable"), offsets_of(np.bincount(items, minlength=count))
-    weights = (array.astype(np.float32) for array in (signs, window, row_norms, column_norms))
+    weights = signs.astype(np.float32), window.astype(np.float32), row_norms, column_norms
     columns, values = _strongest(offsets, rows_of(offsets), items, *by_item, *weights, shrink)
     found = values > 0
     return sp.csr_array((values[found], columns[found], offsets_of(found.sum(axis=1))), (count, count))

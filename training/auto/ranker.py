@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from kgrec.arrays import Floats, Mask
+from kgrec.arrays import Floats, Ints, Mask
 from kgrec.ranking.auto.ranker import Ranker
 
 from ..run import Run
@@ -14,7 +14,8 @@ from .lists import Lists
 FOLDS = 3
 HIDDEN = 24
 STEPS, LISTS_PER_STEP, LEARNING_RATE = 200, 128, 0.02
-DECAY = 20.0  # over the number of lists
+# Over the number of lists, so that with few users the weights stay near the plain blend.
+LINEAR_DECAY, NETWORK_DECAY = 400.0, 20.0
 FEWEST_LISTS = 150
 
 
@@ -33,7 +34,7 @@ def choose_ranker(lists: Lists, best: Choice, blend: Floats, usable: Mask, run: 
     """A fitted blend, and then a network, each replaces the best so far if it beats it."""
     if lists.hits.any(axis=1).sum() < FEWEST_LISTS:
         return best
-    folds = np.arange(len(lists)) % FOLDS
+    folds: Ints = np.arange(len(lists)) % FOLDS
     for name, hidden in (("fitted blend", 0), ("learned ranker", HIDDEN)):
         rankers, ndcg = [], np.zeros(len(lists))
         for fold in range(FOLDS):
@@ -47,7 +48,7 @@ def choose_ranker(lists: Lists, best: Choice, blend: Floats, usable: Mask, run: 
 
 def _fit(lists: Lists, blend: Floats, usable: Mask, hidden: int, seed: int) -> Ranker:
     """A softmax over each list, on standardised features, starting from the blend."""
-    lists = lists[lists.hits.any(axis=1)]
+    lists = lists[np.flatnonzero(lists.hits.any(axis=1))]
     listed = np.isfinite(lists.penalties)
     mean, spread = lists.features[listed].mean(axis=0), lists.features[listed].std(axis=0)
     scale = np.where(usable & (spread > 1e-6), 1 / np.maximum(spread, 1e-6), 0).astype(np.float32)
@@ -61,10 +62,9 @@ def _fit(lists: Lists, blend: Floats, usable: Mask, hidden: int, seed: int) -> R
     linear, bias, outer, gain = (
         torch.zeros(size, requires_grad=True) for size in (len(blend), hidden, hidden, 1)
     )
-    optimizer = torch.optim.Adam(
-        [{"params": [linear, inner, outer], "weight_decay": DECAY / len(lists)}, {"params": [bias, gain]}],
-        fused=True,
-    )
+    optimizer = torch.optim.Adam([bias, gain], fused=True)
+    optimizer.add_param_group({"params": [linear], "weight_decay": LINEAR_DECAY / len(lists)})
+    optimizer.add_param_group({"params": [inner, outer], "weight_decay": NETWORK_DECAY / len(lists)})
     for step in range(STEPS):
         for group in optimizer.param_groups:
             group["lr"] = LEARNING_RATE * (1 - step / STEPS)

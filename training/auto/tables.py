@@ -69,7 +69,7 @@ def serving_tables(snapshot: Snapshot, encoder: UserEncoder) -> dict[str, Array]
 
 
 def _item_statistics(log: Log, every: Opinions, count: int) -> Floats:
-    """Log users, the share of an item's events that are among the latest fifth, and its shrunk mean rating."""
+    """Each item's log users, the share of its events among the latest fifth, and its mean rating."""
     times, dated = log.events.timestamps, np.isfinite(log.events.timestamps)
     is_recent = times[dated] > np.quantile(times[dated], 0.8) if dated.any() else np.empty(0)
     rated = ~np.isnan(every.places)

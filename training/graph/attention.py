@@ -31,11 +31,11 @@ class Scoring(NamedTuple):
 def attend(edges: Adjacency, weights: Tensor, scoring: Scoring, values: Tensor) -> Tensor:
     """e_N(h) = Σ π values[t], as [heads, d]. An edge of weight zero is absent."""
     if values.device.type == "cpu":
-        return FusedAttention.apply(edges, weights, *scoring, values)  # type: ignore[no-any-return]
+        return FusedAttention.apply(edges, weights, *scoring, values)  # type: ignore[no-untyped-call]
     if values.is_cuda and HAS_TRITON:
         from .triton_kernels import TritonAttention
 
-        return TritonAttention.apply(edges, weights, *scoring, values)  # type: ignore[no-any-return]
+        return TritonAttention.apply(edges, weights, *scoring, values)  # type: ignore[no-untyped-call]
     return attend_anywhere(edges, weights, scoring, values)
 
 
@@ -49,7 +49,7 @@ def attend_anywhere(edges: Adjacency, weights: Tensor, scoring: Scoring, values:
     scores = F.leaky_relu(z, float(kernels.SLOPE)) @ scoring.a + torch.where(present, weights.log(), -1e30)
     shares = softmax(scores, edges.heads, num_nodes=edges.head_count) * present
     messages = shares[:, None] * values.index_select(0, edges.tails)
-    return scatter(messages, edges.heads, dim_size=edges.head_count)  # type: ignore[no-any-return]
+    return scatter(messages, edges.heads, dim_size=edges.head_count)
 
 
 class FusedAttention(torch.autograd.Function):

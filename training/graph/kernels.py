@@ -38,33 +38,29 @@ def forward(
     values: Floats,
 ) -> tuple[Floats, Floats]:
     """out [heads, d] and π [E]."""
-    out = np.empty((len(offsets) - 1, values.shape[1]), values.dtype)
-    shares = np.empty(len(tails), values.dtype)
+    d = values.shape[1]
+    out, shares = np.zeros((len(offsets) - 1, d), values.dtype), np.zeros(len(tails), values.dtype)
     cuts = _cuts(offsets)
     for piece in prange(PIECES):
         for h in range(cuts[piece], cuts[piece + 1]):
-            mine, total = head_part[h], out[h]
-            top = np.float32(-np.inf)
+            top, partition = np.float32(-np.inf), np.float32(0)
             for e in range(offsets[h], offsets[h + 1]):
                 if weights[e] > 0:
-                    theirs, between = tail_part[tails[e]], relation_part[relations[e]]
-                    score = np.float32(0)
+                    t, r, score = np.uint64(tails[e]), np.uint64(relations[e]), np.float32(0)
                     for k in range(len(a)):
-                        z = mine[k] + theirs[k] + between[k]
-                        score += a[k] * (z if z > 0 else SLOPE * z)
-                    shares[e] = score
-                    top = max(top, score)
-            partition = np.float32(0)
+                        z = head_part[h, k] + tail_part[t, k] + relation_part[r, k]
+                        score += a[k] * max(z, SLOPE * z)
+                    shares[e], top = score, max(top, score)
             for e in range(offsets[h], offsets[h + 1]):
-                shares[e] = weights[e] * np.exp(shares[e] - top) if weights[e] > 0 else 0
-                partition += shares[e]
-            total[:] = 0
+                if weights[e] > 0:
+                    shares[e] = weights[e] * np.exp(shares[e] - top)
+                    partition += shares[e]
             for e in range(offsets[h], offsets[h + 1]):
                 if shares[e] > 0:
-                    shares[e] /= partition
-                    share, value = shares[e], values[tails[e]]
-                    for j in range(len(total)):
-                        total[j] += share * value[j]
+                    t, share = np.uint64(tails[e]), shares[e] / partition
+                    shares[e] = share
+                    for j in range(d):
+                        out[h, j] += share * values[t, j]
     return out, shares
 
 
@@ -90,44 +86,41 @@ def backward(
     ∂L/∂values[t] = Σ π G[h], and ∂L/∂score = π (G[h] · values[t] − baseline[h]).
     """
     d_values, d_tail = np.zeros(values.shape, values.dtype), np.zeros(tail_part.shape, values.dtype)
-    d_scores = np.zeros(len(tails), values.dtype)
+    d_scores, d = np.zeros(len(tails), values.dtype), values.shape[1]
     cuts = _cuts(tail_offsets)
     for piece in prange(PIECES):
-        for group in range(cuts[piece], cuts[piece + 1]):
-            t = tails[by_tail[tail_offsets[group]]]
-            value, d_value, theirs, d_theirs = values[t], d_values[t], tail_part[t], d_tail[t]
-            for position in range(tail_offsets[group], tail_offsets[group + 1]):
-                e = by_tail[position]
-                share = shares[e]
-                if share > 0:
-                    h = heads[e]
-                    above, along = upstream[h], np.float32(0)
-                    for j in range(len(value)):
-                        along += above[j] * value[j]
-                        d_value[j] += share * above[j]
-                    d_scores[e] = d_score = share * (along - baseline[h])
-                    mine, between = head_part[h], relation_part[relations[e]]
-                    for k in range(len(a)):
-                        z = mine[k] + theirs[k] + between[k]
-                        d_theirs[k] += d_score * a[k] * (ONE if z > 0 else SLOPE)
+        for position in range(tail_offsets[cuts[piece]], tail_offsets[cuts[piece + 1]]):
+            e = np.uint64(by_tail[position])
+            share = shares[e]
+            if share > 0:
+                h, t, r, along = (
+                    np.uint64(heads[e]),
+                    np.uint64(tails[e]),
+                    np.uint64(relations[e]),
+                    np.float32(0),
+                )
+                for j in range(d):
+                    along += upstream[h, j] * values[t, j]
+                for j in range(d):
+                    d_values[t, j] += share * upstream[h, j]
+                d_scores[e] = d_score = share * (along - baseline[h])
+                for k in range(len(a)):
+                    z = head_part[h, k] + tail_part[t, k] + relation_part[r, k]
+                    d_tail[t, k] += d_score * a[k] * (ONE if z > 0 else SLOPE)
 
     d_head = np.zeros(head_part.shape, values.dtype)
     d_relation = np.zeros((PIECES, relation_part.shape[0], len(a)), values.dtype)
     d_a = np.zeros((PIECES, len(a)), values.dtype)
     head_cuts = _cuts(offsets)
     for piece in prange(PIECES):
-        d_a_here = d_a[piece]
-        for h in range(head_cuts[piece], head_cuts[piece + 1]):
-            mine, d_mine = head_part[h], d_head[h]
-            for e in range(offsets[h], offsets[h + 1]):
-                d_score = d_scores[e]
-                if d_score != 0:
-                    theirs, between = tail_part[tails[e]], relation_part[relations[e]]
-                    d_between = d_relation[piece, relations[e]]
-                    for k in range(len(a)):
-                        z = mine[k] + theirs[k] + between[k]
-                        d_z = d_score * (ONE if z > 0 else SLOPE)
-                        d_a_here[k] += d_z * z
-                        d_mine[k] += d_z * a[k]
-                        d_between[k] += d_z * a[k]
+        for edge in range(offsets[head_cuts[piece]], offsets[head_cuts[piece + 1]]):
+            d_score = d_scores[edge]
+            if d_score != 0:
+                h, t, r = np.uint64(heads[edge]), np.uint64(tails[edge]), np.uint64(relations[edge])
+                for k in range(len(a)):
+                    z = head_part[h, k] + tail_part[t, k] + relation_part[r, k]
+                    d_z = d_score * (ONE if z > 0 else SLOPE)
+                    d_a[piece, k] += d_z * z
+                    d_head[h, k] += d_z * a[k]
+                    d_relation[piece, r, k] += d_z * a[k]
     return d_head, d_tail, d_relation, d_a, d_values

@@ -34,7 +34,7 @@ def export(encoder: Encoder, graph: CollaborativeGraph, snapshot: Snapshot, reci
             encoder.user_vectors(encoder.users(nodes, users, users.edges.weights, None))
         )
 
-    # A user listens to items and to attribute values. Each has one relation to users, so its part is added now.
+    # A user listens to items and to attribute values. Each has one relation, whose part is added now.
     fact_nodes, first = np.unique(knowledge.user_facts[:, 2], return_index=True)
     tails = np.concatenate([np.arange(graph.item_count), fact_nodes])
     relations = np.concatenate([np.full(graph.item_count, INTERACT), knowledge.user_facts[first, 1]])

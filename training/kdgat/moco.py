@@ -21,7 +21,6 @@ class Queue(nn.Module):
         self.register_buffer("owners", torch.full((length,), -1))
 
     def push(self, keys: Tensor, owners: Tensor) -> None:
-        # New tensors, since the backward pass still needs the old ones.
         self.keys = torch.cat([keys, self.keys])[: len(self.keys)]
         self.owners = torch.cat([owners, self.owners])[: len(self.owners)]
 
@@ -32,9 +31,13 @@ def info_nce(queries: Tensor, positives: Tensor, owners: Tensor, queue: Queue, t
     An older key of the positive's own node is no negative, and is left out.
     """
     queries = queries / temperature
+    with torch.no_grad():
+        terms = (queries @ queue.keys.T).exp_().mul_(owners[:, None] != queue.owners)
+        negatives, slopes = terms.sum(dim=1), terms @ queue.keys
+    # Keys have no gradient, so the sum's slope along q is all that the backward pass needs of the matrix.
+    negatives = negatives + torch.linalg.vecdot(queries - queries.detach(), slopes)
     positive = torch.linalg.vecdot(queries, positives)
-    negatives = (queries @ queue.keys.T).masked_fill_(owners[:, None] == queue.owners, -1e30)
-    return (torch.logaddexp(positive, negatives.logsumexp(dim=1)) - positive).mean()
+    return ((positive.exp() + negatives).log() - positive).mean()
 
 
 class MomentumContrast(nn.Module):
@@ -61,7 +64,7 @@ class MomentumContrast(nn.Module):
         users: Tensor,
         items: Tensor,
     ) -> Tensor:
-        """L_CL for (user, item) pairs that interacted. `queries` and `keys` hold their e* in the two views."""
+        """L_CL for (user, item) pairs that interacted. `queries` and `keys` hold e* in the two views."""
         q_user, q_item = (F.normalize(query_encoder.projection(e), dim=1) for e in queries)
         k_user, k_item = (F.normalize(self.key_encoder.projection(e), dim=1) for e in keys)
         loss = (

@@ -45,33 +45,43 @@ class Nodes(NamedTuple):
 
 
 class Attention(nn.Module):
-    """The per-node half of equations 5 to 8: e' = LayerNorm(e + Transform(e)), then each third of W."""
+    """The per-node half of equations 5 to 8: each third of W, applied to e'."""
 
     def __init__(self, dimensions: int, recipe: RankingRecipe) -> None:
         super().__init__()
-        self.node_norm = TransformNorm(dimensions, recipe.transform_rank)
-        self.relation_norm = TransformNorm(recipe.relation_dimensions, None)
-        self.ends = nn.Linear(dimensions, 2 * recipe.attention_dimensions, bias=False)
-        self.relation = nn.Linear(recipe.relation_dimensions, recipe.attention_dimensions, bias=False)
+        self.ends = NormedProjection(dimensions, 2 * recipe.attention_dimensions, recipe.transform_rank)
+        self.relation = NormedProjection(recipe.relation_dimensions, recipe.attention_dimensions, None)
         self.a = nn.Parameter(torch.zeros(recipe.attention_dimensions))  # starts as a plain mean
 
     def forward(self, nodes: Tensor, relations: Tensor) -> Scoring:
-        head_part, tail_part = self.ends(self.node_norm(nodes)).chunk(2, dim=1)
-        return Scoring(
-            head_part, tail_part.contiguous(), self.relation(self.relation_norm(relations)), self.a
-        )
+        head_part, tail_part = self.ends(nodes).chunk(2, dim=1)
+        return Scoring(head_part, tail_part.contiguous(), self.relation(relations), self.a)
 
 
-class TransformNorm(nn.Module):
-    """LayerNorm(e + Transform(e)), with a linear Transform. W follows it, so LayerNorm needs no scale."""
+class NormedProjection(nn.Module):
+    """W e', where e' = LayerNorm(e + Transform(e)) and Transform is linear.
 
-    def __init__(self, dimensions: int, rank: int | None) -> None:
+    e' is never formed: W (x − μ) / σ = (W − its rows' means) x / σ, and σ² = ‖x‖² / d − μ².
+    """
+
+    def __init__(self, dimensions: int, width: int, rank: int | None) -> None:
         super().__init__()
-        self.down = nn.Linear(dimensions, rank, bias=False) if rank else nn.Identity()
+        self.down = nn.Linear(dimensions, rank, bias=False) if rank else None
         self.up = nn.Parameter(torch.zeros(rank or dimensions, dimensions))
+        self.w = nn.Parameter(torch.empty(dimensions, width).uniform_(-1, 1) / dimensions**0.5)
 
     def forward(self, e: Tensor) -> Tensor:
-        return F.layer_norm(torch.addmm(e, self.down(e), self.up), e.shape[1:])
+        d = e.shape[1]
+        x = (
+            torch.addmm(e, self.down(e), self.up)
+            if self.down
+            else e @ (torch.eye(d, device=e.device) + self.up)
+        )
+        projected, mean = (x @ F.pad(self.w - self.w.mean(dim=0), (0, 1), value=1 / d)).split(
+            self.w.shape[1], dim=1
+        )
+        variance = torch.linalg.vector_norm(x, dim=1, keepdim=True).square() / d - mean.square()
+        return projected * (variance.clamp(min=0) + 1e-5).rsqrt()
 
 
 class BiInteraction(nn.Module):
@@ -115,7 +125,7 @@ class Encoder(nn.Module):
 
     def scoring(self) -> Scoring:
         """The same for every view, since views differ only in their edges."""
-        return self.attention(self.kg.node_emb.weight, self.kg.rel_emb.weight)  # type: ignore[no-any-return]
+        return self.attention(self.kg.node_emb.weight, self.kg.rel_emb.weight)
 
     def nodes(self, reach: Reach, view: View, scoring: Scoring, noise: torch.Generator | None) -> Nodes:
         values = [self.kg.node_emb.weight]

@@ -101,7 +101,7 @@ class Objective(nn.Module):
         left_out = torch.where(
             seen >= 0, edges.heads[every] * len(sampled) + seen, len(queries) * len(sampled)
         )
-        others = SumOfExponentials.apply(queries, candidates, left_out)
+        others = SumOfExponentials.apply(queries, candidates, left_out)  # type: ignore[no-untyped-call]
 
         owners = edges.heads[hidden]
         logits = torch.linalg.vecdot(
@@ -137,7 +137,7 @@ class Objective(nn.Module):
         queries, keys = (
             (u.index_select(0, owners), i.index_select(0, items)) for u, i in (query_view, key_view)
         )
-        return self.contrast(self.encoder, queries, keys, batch.rows[owners], items)  # type: ignore[no-any-return]
+        return self.contrast(self.encoder, queries, keys, batch.rows[owners], items)
 
 
 def _in_a_view(

@@ -76,7 +76,7 @@ class TripleSampler(nn.Module):
 
 
 class NegativeSampler(nn.Module):
-    """Priority sampling (Duffield et al., 2007): a fixed number of distinct items, popular ones more often."""
+    """Priority sampling (Duffield et al., 2007): so many distinct items, popular ones more often."""
 
     weights: Tensor
 

@@ -48,7 +48,7 @@ class Housekeeping:
             self._tidy_imports()
 
     def _tidy_imports(self) -> None:
-        """Rows that a killed import staged, and side files of bad rows, may hold users who are deleted later."""
+        """A killed import's rows, and side files of bad rows, may hold users who are deleted later."""
 
         def give_way(stage: str, done: float) -> None:
             raise Conflict("An import is running, and will tidy up itself.")

@@ -44,7 +44,8 @@ class Triggers:
         if is_held or not events or (last_job and last_job.state in ("queued", "running")):
             return None
         # A job that failed, was cancelled or lost to the active version is not repeated on the same data.
-        tried = max(filter(None, (active, last_job)), key=lambda attempt: attempt.created_at, default=None)
+        attempts: list[Job | Version] = [attempt for attempt in (active, last_job) if attempt]
+        tried = max(attempts, key=lambda attempt: attempt.created_at, default=None)
         if tried is None:
             return "first data", TrainingRequest()
         request = _like(active)

@@ -41,7 +41,7 @@ def recent_popularity(log: Log, item_count: int) -> Floats:
     weights = np.ones(len(events))
     if dated.any():
         # The present is where the log ends, and a few stray dates must not move it.
-        present = min(np.quantile(events.timestamps[dated], 0.99, method="lower"), time.time())
+        present = min(float(np.quantile(events.timestamps[dated], 0.99, method="lower")), time.time())
         age = np.maximum(present - events.timestamps[dated], 0)
         weights[dated] = np.maximum(0.5 ** (age / POPULARITY_HALF_LIFE), 1e-3)
         weights[~dated] = weights[dated].mean()

@@ -1,4 +1,4 @@
-"""Files that belong to a job (checkpoints, uploads), kept beside the bundles so that any worker finds them."""
+"""A job's checkpoints or uploads, kept beside the bundles so that any worker finds them."""
 
 import shutil
 from contextlib import suppress

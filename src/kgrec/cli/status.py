@@ -36,6 +36,5 @@ def status() -> None:
         print("\nFAISS indexes")
         for name, built in bundle.built_indexes.items():
             search = "exact" if built["exact"] else f"approximate with recall {built['recall']:.3f}"
-            print(
-                f"  {name:<22}{built['vectors']:,} vectors, {search}, on {VectorIndex(bundle, *name.split('.')).device}"
-            )
+            device = VectorIndex(bundle, *name.split(".")).device
+            print(f"  {name:<22}{built['vectors']:,} vectors, {search}, on {device}")

@@ -35,7 +35,7 @@ class UserEncoder:
         self.is_cosine = part.info["temperature"] is not None
         self.width = self.item_vectors.shape[1] - self.is_cosine  # of e*, without the bias
         self._slope = np.float32(part.info["slope"])
-        self._weights = tuple(arrays[name] for name in ("tail_parts", "a", "values", "w1", "w2"))
+        self._weights = arrays["tail_parts"], arrays["a"], arrays["values"], arrays["w1"], arrays["w2"]
         self._scheme = FactScheme(part.info["user_buckets"])
         self._facts = {
             tuple(fact): row for row, fact in enumerate(part.info["user_facts"], len(self.item_vectors))

@@ -43,7 +43,7 @@ class Model(ABC, Generic[Taste]):
 
     @abstractmethod
     def pools(self, queries: Sequence[Query[Taste]]) -> list[Scored]:
-        """Each query's best unhidden items, in model rows. Reads only the bundle, so any thread may call it."""
+        """Each query's best unhidden items, in model rows. Reads only the bundle, so any thread may ask."""
 
     @abstractmethod
     def scores(self, taste: Taste) -> Scored:
@@ -67,7 +67,7 @@ class Model(ABC, Generic[Taste]):
 
 
 def _digest(pieces: Sequence[Any]) -> bytes:
-    digest = hashlib.sha256(np.array([len(piece) for piece in pieces]))
+    digest = hashlib.sha256(np.array([len(piece) for piece in pieces]).tobytes())
     for piece in pieces:
         digest.update(piece)
     return digest.digest()[:16]

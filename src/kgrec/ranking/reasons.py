@@ -107,7 +107,7 @@ class Reasons:
         return reason
 
     def _shared(self, first: int, second: int) -> Link | None:
-        """The rarest readable fact of both items. An attribute goes before a triple: its name is the team's own."""
+        """The rarest readable fact of both items. Attributes go first: their names are the team's own."""
         ours, theirs = self._content.links(first), self._content.links(second)
         shared = [
             link

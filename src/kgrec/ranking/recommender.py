@@ -146,7 +146,7 @@ class Recommender:
         items = self.pages.page(head, lambda: similarity.to_every_item(anchor), options, left_out)
         reasons = None
         if options.explain:
-            placed = similarity.directions(items.rows).any(axis=1).tolist()
+            placed = [direction.any() for direction in similarity.directions(items.rows)]
             reasons = [
                 self._reasons.from_item(anchor, row, row in together.rows)
                 if known
@@ -173,7 +173,7 @@ class Recommender:
         return list(map(self._reasons.from_popularity, items.rows.tolist()))
 
     def _likeness(self, rows: Ints) -> Floats:
-        """How alike items are, for diversity: by their vectors and by their attributes, whichever says more."""
+        """How alike items are, for diversity: by vectors or by attributes, whichever says more."""
         alike = self.content.attribute_cosines(rows)
         if self.similarity:
             directions = self.similarity.directions(rows)

@@ -30,7 +30,7 @@ class RankingRecipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
     kg_weight: float = Field(default=0.01, ge=0, description="λ₂, the weight of TransR.")
     contrast_weight: float = Field(default=0.01, ge=0, description="λ₃, the weight of InfoNCE.")
     auxiliary_every: int = Field(default=8, ge=1, description="Steps between auxiliary losses.")
-    contrast_temperature: float = Field(default=1.0, gt=0, description="T in InfoNCE.")
+    contrast_temperature: float = Field(default=1.0, ge=0.03, description="T in InfoNCE.")
     contrast_batch: int = Field(default=256, ge=1, le=65_536, description="Nodes contrasted at each level.")
     queue_length: int = Field(default=1024, ge=1, le=262_144, description="Negatives in each MoCo queue.")
     momentum: float | None = Field(default=None, ge=0, lt=1, description="m, of the key encoder.")
@@ -61,7 +61,6 @@ PAPER: dict[str, Any] = {
     "interaction_dropout": 0.2,
     "auxiliary_every": 1,
     "contrast_batch": 1024,
-    "queue_length": 2048,
     "momentum": 0.999,
     "batch_size": 4096,
     "learning_rate": 0.001,

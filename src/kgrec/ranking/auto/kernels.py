@@ -45,11 +45,11 @@ def spread(
             row = matrix * count + items[j]
             r0, r1, r2, r3 = readings[j, 0], readings[j, 1], readings[j, 2], readings[j, 3]
             for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-                i, value = np.uint32(columns[entry]), values[entry]
-                total[i, 0] += r0 * value
-                total[i, 1] += r1 * value
-                total[i, 2] += r2 * value
-                total[i, 3] += r3 * value
+                to, value = np.uint32(columns[entry]), values[entry]  # unsigned, so never checked for sign
+                total[to, 0] += r0 * value
+                total[to, 1] += r1 * value
+                total[to, 2] += r2 * value
+                total[to, 3] += r3 * value
         s0 = s1 = s2 = s3 = np.float32(1e-12)
         for i in range(count):
             s0, s1 = s0 + total[i, 0] * total[i, 0], s1 + total[i, 1] * total[i, 1]
@@ -104,7 +104,7 @@ def fact_overlap(
         if evidence > 0:
             overlap[position, 0] = np.arcsinh(whole / np.sqrt(size * len(items)))
             overlap[position, 1] = np.arcsinh(recent / np.sqrt(size))
-            overlap[position, 2] = max(-net, 0) / evidence
+            overlap[position, 2] = np.maximum(-net, 0) / evidence
     return overlap
 
 
@@ -112,7 +112,7 @@ def fact_overlap(
 def contributions(
     offsets: Ints, columns: Ints, values: Floats, items: Ints, readings: Floats, rows: Ints, slopes: Floats
 ) -> Floats:
-    """What each history item adds to each row, [items, rows], given ∂score/∂totals [rows, MATRICES, READINGS]."""
+    """What each item adds to each row, [items, rows], given ∂score/∂totals [rows, MATRICES, READINGS]."""
     count = (len(offsets) - 1) // MATRICES
     positions = np.zeros(count, np.int16)
     positions[rows] = np.arange(1, len(rows) + 1)

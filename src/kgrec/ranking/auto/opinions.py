@@ -32,15 +32,17 @@ def opinions_of(events: Events, feedback: Feedback, scale: Scale | None) -> Opin
     events = events[-10 * MOST_ITEMS :]
     low, high = scale or (np.nan, np.nan)
     items, ratings = read_only(events.items), read_only(events.ratings)
-    found = _summarise(items, feedback.type_weights(events), ratings, float(low), float(high))
-    return Opinions(*(column[-MOST_ITEMS:] for column in found))
+    items, weights, places = _summarise(
+        items, feedback.type_weights(events), ratings, float(low), float(high)
+    )
+    return Opinions(items[-MOST_ITEMS:], weights[-MOST_ITEMS:], places[-MOST_ITEMS:])
 
 
 @kernel()
 def _summarise(
     items: Ints, type_weights: Floats, ratings: Floats, low: float, high: float
 ) -> tuple[Ints, Floats, Floats]:
-    """The latest rating or dislike decides. Without one the strongest event does, and it can lift a dislike."""
+    """The latest rating or dislike decides. Otherwise the strongest event does; it can lift a dislike."""
     order = np.argsort(items, kind="mergesort")
     is_last = np.zeros(len(items), np.bool_)
     weights, places = np.empty(len(items), np.float32), np.empty(len(items), np.float32)

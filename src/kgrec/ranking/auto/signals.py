@@ -41,7 +41,7 @@ AVERSION = 20.0  # logits, times its square: a slight excess of dislikes is comm
 class Taste(NamedTuple):
     person: Person
     opinions: Opinions
-    # A direction that the encoder cannot give: from items newer than the model, or from the user's attributes.
+    # A direction that the encoder cannot give: from items newer than the model, or from user attributes.
     outside: Floats
     outside_share: float
 
@@ -61,9 +61,11 @@ class Shortlist(NamedTuple):
 
 
 class Signals:
-    def __init__(self, encoder: UserEncoder, arrays: Mapping[str, Array], facts: Sequence[Array]) -> None:
+    def __init__(
+        self, encoder: UserEncoder, arrays: Mapping[str, Array], facts: tuple[Array, Array, Array]
+    ) -> None:
         self._arrays = arrays = {name: read_only(array) for name, array in arrays.items()}
-        self.encoder, self._facts = encoder, tuple(map(read_only, facts))
+        self.encoder, self._facts = encoder, (read_only(facts[0]), read_only(facts[1]), read_only(facts[2]))
         self.matrices = arrays["offsets"], arrays["columns"], arrays["values"]
         self.blend = arrays["blend"]
         self._sparse_blend = self.blend[DENSE:].reshape(MATRICES, READINGS)
@@ -118,7 +120,11 @@ class Signals:
 
     def describe(self, taste: Taste, dense: Dense, totals: Floats, scales: Floats, rows: Ints) -> Shortlist:
         items, statistics = taste.opinions.items, self._arrays["item_statistics"]
-        overlap = kernels.fact_overlap(*self._facts, items, dense.readings, taste.opinions.verdicts(), rows)
+        verdicts = taste.opinions.verdicts()
+        verdicts -= min(
+            verdicts.sum() / (len(items) + 10), 0
+        )  # a harsh rater's low rating is their usual one
+        overlap = kernels.fact_overlap(*self._facts, items, dense.readings, verdicts, rows)
         features = np.empty((len(rows), len(FEATURES)), np.float32)
         features[:, :DENSE] = self.encoder.item_vectors[rows] @ dense.queries.T - dense.means
         features[:, DENSE:SIGNALS] = (
