@@ -8,10 +8,10 @@ from fastapi import Response
 from pydantic import BeforeValidator, Field, model_validator
 
 from kgrec import limits
-from kgrec.client.replies import ListReply
 from kgrec.history import Profile
 from kgrec.ranking.recommender import Listing, Recommender
 from kgrec.records import Action, Id, Record
+from kgrec.replies import ListReply
 from kgrec.rules.options import ListOptions, RecommendOptions
 
 from . import metrics

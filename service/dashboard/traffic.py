@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from kgrec.client.replies import Traffic
+from kgrec.replies import Traffic
 
 from .. import metrics
 

@@ -5,10 +5,10 @@ from fastapi import Body, Query
 from pydantic import BaseModel, Field
 
 from kgrec import limits
-from kgrec.client.replies import Found, Saved, SearchResults, Stored
 from kgrec.errors import InvalidInput
 from kgrec.live.search import search
 from kgrec.records import Id, Item, ItemFields, Record, Triple, User, UserFields
+from kgrec.replies import Found, Saved, SearchResults, Stored
 from kgrec.store import catalogue, triples
 
 from ..inputs import Many, PathId, one_or_many, router_for

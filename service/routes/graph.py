@@ -4,11 +4,11 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from kgrec.client.replies import Subgraph
 from kgrec.errors import NotFound
 from kgrec.ranking.paths import Surroundings, sources_of
 from kgrec.ranking.recommender import Recommender
 from kgrec.records import Id, Record
+from kgrec.replies import Subgraph
 from kgrec.store import graph
 
 from ..inputs import PathId, router_for

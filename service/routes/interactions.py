@@ -4,9 +4,9 @@ from fastapi import Body, Query, Request
 from pydantic import BaseModel, Field, model_validator
 
 from kgrec import limits
-from kgrec.client.replies import Deleted, Merged, Stored
 from kgrec.errors import InvalidInput
 from kgrec.records import Event, Id, Record
+from kgrec.replies import Deleted, Merged, Stored
 from kgrec.store import events
 
 from ..inputs import Many, PathId, one_or_many, router_for

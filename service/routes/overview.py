@@ -2,7 +2,7 @@ import time
 
 from fastapi import Request
 
-from kgrec.client.replies import Caller, Overview, Traffic
+from kgrec.replies import Caller, Overview, Traffic
 from kgrec.store import counts, graph, versions
 from kgrec.store.user_ids import every_user_id
 

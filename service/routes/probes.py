@@ -2,7 +2,7 @@ from fastapi import Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from kgrec.client.replies import Health, Readiness
+from kgrec.replies import Health, Readiness
 
 from .. import metrics
 from ..inputs import router_for

@@ -1,15 +1,15 @@
 import asyncio
-from typing import NotRequired, Self
+from typing import Self
 
 from fastapi import Request, Response
 from pydantic import Field, model_validator
-from typing_extensions import TypedDict
 
 from kgrec import limits
 from kgrec.rating.evidence import forget_deleted
 from kgrec.rating.pairs import Pairs
 from kgrec.rating.replies import Prediction
 from kgrec.records import Id, Record
+from kgrec.replies import OnePrediction, Predictions
 
 from .. import metrics
 from ..inputs import router_for
@@ -49,19 +49,6 @@ class PredictRequest(Record):
         return self
 
 
-class Provenance(TypedDict):
-    model_version: str | None
-    stale: NotRequired[bool]  # the database could not be read, so the latest ratings may be missing
-
-
-class OnePrediction(Prediction, Provenance):
-    pass
-
-
-class Predictions(Provenance):
-    predictions: list[Prediction]
-
-
 @router.post("/ratings/predict", response_model=OnePrediction | Predictions)
 async def predict_ratings(body: PredictRequest, request: Request, explain: bool = False) -> Response:
     """The rating that a user would give an item, for one pair or for many in order."""
@@ -82,10 +69,7 @@ async def predict_ratings(body: PredictRequest, request: Request, explain: bool 
                 forget_deleted(runtime.database, evidence)
         return predictions
 
-    predictions, provenance = await asyncio.to_thread(predict), Provenance(model_version=live.version)
-    if stale:
-        metrics.STALE.inc()
-        provenance["stale"] = True
-    return as_json(
-        {**predictions[0], **provenance} if body.item_id else {"predictions": predictions, **provenance}
-    )
+    predictions = await asyncio.to_thread(predict)
+    reply = predictions[0] if body.item_id else {"predictions": predictions}
+    metrics.STALE.inc(stale)
+    return as_json({**reply, "model_version": live.version, **({"stale": True} if stale else {})})

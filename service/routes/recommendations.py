@@ -2,8 +2,8 @@ import asyncio
 
 from fastapi import Request, Response
 
-from kgrec.client.replies import BatchReply, ListReply
 from kgrec.errors import InvalidInput
+from kgrec.replies import BatchReply, ListReply
 from kgrec.rules.options import RecommendOptions
 
 from ..follower import View

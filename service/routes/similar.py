@@ -4,9 +4,9 @@ from typing import Annotated, Literal
 from fastapi import Query, Request, Response
 
 from kgrec import limits
-from kgrec.client.replies import Interests, ListReply, SimilarUser, SimilarUsers
 from kgrec.errors import NotFound
 from kgrec.records import Id
+from kgrec.replies import Interests, ListReply, SimilarUser, SimilarUsers
 from kgrec.rules.options import SimilarOptions
 from kgrec.store import catalogue
 

@@ -16,10 +16,11 @@ class Meaning(NamedTuple):
     hides_for: float  # seconds
 
 
-PLAIN = Meaning(1.0, np.inf)  # no type, or one that is not listed, such as purchase or like
+PLAIN = Meaning(1.0, np.inf)  # no type, or one that is not listed, such as purchase
 BUILT_IN = {
     **dict.fromkeys(("view", "click"), Meaning(0.3, DAY)),
     **dict.fromkeys(("cart", "add_to_cart", "addtocart", "wishlist"), Meaning(0.7, 7 * DAY)),
+    "like": PLAIN,
     "dislike": Meaning(-1.0, np.inf),
 }
 
@@ -32,12 +33,16 @@ class Feedback:
         names = [*((name or "").casefold() for name in type_names), *sorted(meanings)]
         self._codes = {name: code for code, name in enumerate(names) if name in meanings}
         self.table = np.array([meanings.get(name, PLAIN) for name in names])
+        self._is_like = np.array(names) == "like"
 
     def codes(self, type_names: Iterable[str | None]) -> Ints:
         return np.array([self._codes.get(name.casefold(), 0) if name else 0 for name in type_names], np.int32)
 
     def type_weights(self, events: Events) -> Floats:
         return self.table[events.types, 0].astype(np.float32)
+
+    def likes(self, events: Events) -> Ints:
+        return events.items[self._is_like[events.types]]
 
     def hidden(self, events: Events, now: float) -> Ints:
         """The items that these events hide at the moment, perhaps repeated."""

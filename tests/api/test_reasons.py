@@ -39,6 +39,10 @@ def test_a_reason_reads_as_a_sentence_and_follows_the_catalogue(shop):
         "relation": "director",
         "entity": "Dramason 0",
     }
+    liked = {"history": [{"item_id": "drama-0", "type": "like"}], "explain": True}
+    assert shop.post("/recommendations", liked)["items"][0]["reasons"][0]["text"].startswith(
+        "You liked Drama No. 0"
+    )
     shop.call("PUT", "/items/drama-3", {})
     assert reason()["text"] == "You liked Drama No. 0, which is also linked to Drama Studios (made at)"
     shop.call("DELETE", "/items/drama-0", status=204)

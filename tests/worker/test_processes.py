@@ -139,6 +139,7 @@ def test_while_the_database_is_down_reads_are_stale_and_writes_refused_and_both_
         assert [api.reply(user_id) for user_id in ("u1", "ana")] == [
             reply | {"stale": True} for reply in before
         ]
+        assert api.post("/ratings/predict", {"user_id": "u1", "item_id": "drama-1"})["stale"]
         problem = api.post("/interactions", {"user_id": "ana", "item_id": "x"}, status=503)
         assert problem == {"detail": "The database is unavailable; try again shortly."}
         server.start()

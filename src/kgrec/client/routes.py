@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 from uuid import uuid4
 
-from . import inputs, records, replies
+from .. import replies
+from . import inputs, records
 from .call import Call, route, segment
 from .inputs import Id
 

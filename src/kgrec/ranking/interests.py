@@ -3,21 +3,13 @@
 from collections import Counter
 
 import numpy as np
-from typing_extensions import TypedDict
 
+from ..replies import Interest
 from ..rules.syntax import quoted
 from .auto.opinions import Opinions
 from .content import Content, Link
 
 LATEST_ITEMS = 300
-
-
-class Interest(TypedDict):
-    attribute: str
-    value: str
-    score: float
-    items: int  # how many of the user's liked items have it
-    filter: str  # selects the items that have it
 
 
 def interests_of(opinions: Opinions, content: Content, count: int, attribute: str | None) -> list[Interest]:

@@ -10,13 +10,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..bundle.item_facts import attribute_key, entity_key
-from ..client.replies import Edge, Node, Subgraph
 from ..history import Profile
+from ..replies import Edge, Node, Subgraph
 from ..rules.options import RecommendOptions
 from ..rules.syntax import quoted
 from ..store.graph import MOST_PEERS, Arm
 from .auto.opinions import opinions_of
-from .reasons import OPAQUE_ID, _words
+from .reasons import OPAQUE_ID, words_of
 from .recommender import Recommender
 
 MOST_ATTRIBUTES = 30  # each costs a scan of its column
@@ -105,7 +105,7 @@ class Surroundings:
             elif self._is_deleted(arm.entity):
                 continue
             else:
-                node = _node("entity", arm.entity, _words(arm.entity), hops=1)
+                node = _node("entity", arm.entity, words_of(arm.entity), hops=1)
             trained = self._links.get(entity_key(arm.entity))
             peers = [row for row in map(self._catalogue.find, arm.peers) if row is not None]
             yield Fact(node, arm.relation, arm.outgoing, trained.rarity if trained else 1.0, peers)

@@ -1,16 +1,15 @@
 """Why an item is listed, in words that a site can show as they are."""
 
 import re
-from typing import NotRequired
 from urllib.parse import unquote
 
 import numpy as np
-from typing_extensions import TypedDict
 
 from ..arrays import Ints
 from ..history import Profile
 from ..live.state import Live
 from ..rating.scale import Scale
+from ..replies import Reason
 from .auto.opinions import opinions_of
 from .content import Content, Link
 from .model import Influence
@@ -19,13 +18,6 @@ OPAQUE_ID = re.compile(r"[mg]\.[0-9a-z_]+|[A-Za-z]?\d+|[0-9a-f-]{16,}|_:.*|true|
 LEAST_RARITY = 0.5  # a fact that most items have explains nothing
 LIKED_FROM = 0.7  # on a rating scale from 0 to 1
 POPULAR_SHARE = 0.05
-
-
-class Reason(TypedDict):
-    text: str
-    item_id: NotRequired[str]  # from the user's history, or the item that a similar list is for
-    relation: NotRequired[str]
-    entity: NotRequired[str]
 
 
 class Reasons:
@@ -46,6 +38,7 @@ class Reasons:
         opinions = opinions_of(profile.events, self._feedback, self._scale)
         liked = opinions.verdicts() > 0
         places = dict(zip(opinions.items[liked].tolist(), opinions.places[liked].tolist(), strict=True))
+        places |= dict.fromkeys(places.keys() & set(self._feedback.likes(profile.events).tolist()), 1.0)
         citable = [row for row in places if self._catalogue.exists[row]]
         sources = [-1] * len(rows)
         if influence and len(influence.history):
@@ -98,7 +91,7 @@ class Reasons:
     def _citing(self, opening: str, source: int, row: int) -> Reason:
         reason = Reason(text=f"{opening} {self._name(source)}", item_id=self._catalogue.ids[source])
         if link := self._shared(source, row):
-            relation = _words(link.relation.rpartition(".")[2] or link.relation)
+            relation = words_of(link.relation.rpartition(".")[2] or link.relation)
             if link.is_attribute:
                 reason["text"] += f", which shares the {_singular(relation)} {link.entity}"
             else:
@@ -128,10 +121,10 @@ class Reasons:
 
     def _entity_name(self, entity: str) -> str:
         row = self._catalogue.find(entity)
-        return (row is not None and self._catalogue.title(row)) or _words(entity)
+        return (row is not None and self._catalogue.title(row)) or words_of(entity)
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
     """`http://dbpedia.org/resource/Bill_Paxton` is `Bill Paxton`."""
     if "://" in name:
         name = unquote(re.split("[/#]", name.rstrip("/"))[-1])

@@ -18,6 +18,7 @@ from ..live.state import Live
 from ..rating.predictor import Predictor
 from ..rating.scale import Scale
 from ..records import Action
+from ..replies import Interest, Reason
 from ..rules.arrangement import NOTHING, Scored
 from ..rules.options import RecommendOptions, SimilarOptions
 from ..rules.pages import Pages
@@ -26,11 +27,11 @@ from .auto.opinions import opinions_of
 from .by_rating import ByRatingModel
 from .content import Content
 from .encoder import UserEncoder
-from .interests import Interest, interests_of
+from .interests import interests_of
 from .kdgat import KdgatModel
 from .model import POOL, Model, Query
 from .newcomers import Newcomers
-from .reasons import Reason, Reasons
+from .reasons import Reasons
 from .similar import Similarity
 
 Source = Literal["personalized", "popular", "similar", "together"]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from ..rating.replies import Prediction
+from .rating.replies import Prediction
 
 Stale = Annotated[bool, Field(description="The database could not be read, so new writes may be missing.")]
 
