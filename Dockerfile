@@ -34,6 +34,9 @@ RUN --mount=from=wheel,source=/wheel,target=/wheel pip install --no-cache-dir --
 USER 10001
 
 FROM runtime AS gpu
+# Triton compiles on first use. Debian drops superseded versions, so pins would break the build.
+# hadolint ignore=DL3008
+RUN apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev && rm -rf /var/lib/apt/lists/*
 COPY --from=gpu-packages /opt/kgrec /opt/kgrec
 RUN --mount=from=wheel,source=/wheel,target=/wheel pip install --no-cache-dir --no-deps /wheel/*.whl
 USER 10001

@@ -10,7 +10,7 @@ demo: $(VENV)/.installed
 	$(BIN)/kgrec demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 # mypy cannot follow an editable install of four folders, so it reads a tree of links to them.
 lint: $(VENV)/.installed-dev

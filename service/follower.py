@@ -143,7 +143,7 @@ class Follower:
         recommender = Recommender(Live(self._database, self._settings, head, bundle))
         recommender.warm_up()
         if head.checksum:
-            self._storage.drop_local_copies(head.checksum)
+            self._storage.drop_local_copies([head.checksum])
         return recommender
 
     def _complain(self, head: Head, error: BaseException) -> None:

@@ -44,6 +44,9 @@ def test_replicas_share_bundles_through_a_url_and_a_damaged_copy_is_fetched_agai
     assert np.array_equal(reader.open(checksum).parts["model"].arrays["vectors"], VECTORS)
     writer.delete(*writer.names())
     assert reader.names() == []
+    for kept, copies in (([checksum], 1), ([], 0)):
+        reader.drop_local_copies(kept)
+        assert len(list(reader.local.iterdir())) == copies
 
 
 def test_damage_and_newer_formats_are_refused(tmp_path):

@@ -100,9 +100,12 @@ def random_log():
 
 def test_ease_equals_a_ridge_regression_for_each_item():
     seen, offsets, items = random_log()
-    weights, penalty = matrices.ease(offsets, items, 12, CPU).toarray(), 20 * seen.sum(axis=0).mean() ** 0.75
-    others = seen[:, 1:]
-    expected = np.linalg.solve(others.T @ others + penalty * np.eye(11), others.T @ seen[:, 0])
+    weights, penalty = matrices.ease(offsets, items, 12, CPU).toarray(), 10 * seen.sum(axis=0).mean() ** 0.75
+    lengths = seen.sum(axis=1, keepdims=True)
+    scaled = seen * np.sqrt(lengths.clip(min=1) ** -0.5 * lengths.sum() / np.sqrt(lengths).sum())
+    others = scaled[:, 1:]
+    ridge = np.diag((others**2).sum(axis=0) + penalty)
+    expected = np.linalg.solve(others.T @ others + ridge, others.T @ scaled[:, 0])
     assert weights[:, 0] == pytest.approx([0, *expected], abs=1e-5)
 
 

@@ -147,6 +147,13 @@ def test_an_automatic_model_that_is_worse_is_not_activated_or_refitted(shop, sto
         "Fitting the ranker",
     )
     assert "neither trained on" in job.result["reason"] and versions.active(store).version == 1
+    tidy_versions(store, shop.settings)  # leaves the active version with no users at all
+    with in_process(shop.settings) as restarted:
+        assert {genre_of(item) for item in restarted.top("u301", k=5)} == {favourite("u301")}
+        assert restarted.get("/users/u301/similar", admin=True)["users"] == []
+        assert (
+            1 <= restarted.post("/ratings/predict", {"user_id": "u301", "item_id": "drama-1"})["rating"] <= 5
+        )
 
 
 def test_a_rollback_holds_until_someone_asks_for_another_version(shop, store):

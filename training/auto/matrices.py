@@ -15,12 +15,18 @@ PIECES = 64
 
 
 def ease(offsets: Ints, items: Ints, count: int, device: torch.device) -> sp.csr_array:
-    """B = I − P / diag(P), with P = (XᵀX + λI)⁻¹ (Steck, 2019), keeping each row's largest weights."""
-    users = np.bincount(items, minlength=count)
+    """B = I − P / diag(P), with P = (G + diag(G) + λI)⁻¹, keeping each row's largest weights.
+
+    That is EASE (Steck, 2019) with the penalty that dropping half of each history amounts to. In
+    G = XᵀWX a user counts by one over the root of their history's length, so long ones do not take over.
+    """
+    users, lengths = np.bincount(items, minlength=count), np.diff(offsets)
     head = np.sort(np.argsort(-users, kind="stable")[:EASE_ITEMS])
-    seen = sp.csr_array((np.ones(len(items), np.float32), items, offsets), (len(offsets) - 1, count))[:, head]
+    shares = np.repeat(np.maximum(lengths, 1) ** -0.5, lengths)
+    roots = np.sqrt(shares / shares.mean(), dtype=np.float32)
+    seen = sp.csr_array((roots, items, offsets), (len(lengths), count))[:, head]
     gram = torch.from_numpy((seen.T @ seen).toarray()).to(device)
-    gram.diagonal().add_(20 * max(users[head].mean(), 1) ** 0.75)
+    gram.diagonal().mul_(2).add_(10 * max(users[head].mean(), 1) ** 0.75)
     inverse = torch.cholesky_inverse(torch.linalg.cholesky(gram))
     weights = inverse.div_(-inverse.diagonal().clone()).fill_diagonal_(0).contiguous()
     kept = weights.abs().topk(min(EASE_KEPT, len(head)), sorted=False).indices

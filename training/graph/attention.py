@@ -4,7 +4,9 @@
 node and relation is projected once, and an edge only adds three short vectors.
 """
 
+import sysconfig
 from importlib.util import find_spec
+from pathlib import Path
 from shutil import which
 from typing import Any, NamedTuple
 
@@ -17,8 +19,12 @@ from torch_geometric.utils import scatter, softmax
 from . import kernels
 from .adjacency import Adjacency
 
-# Triton compiles a small launcher on first use.
-HAS_TRITON = bool(find_spec("triton") and which("gcc"))
+# Triton compiles a small Python extension on first use.
+HAS_TRITON = bool(
+    find_spec("triton")
+    and which("gcc")
+    and Path(sysconfig.get_config_h_filename()).with_name("Python.h").exists()
+)
 
 
 class Scoring(NamedTuple):

@@ -32,6 +32,7 @@ def tidy_versions(database: Database, settings: Settings) -> None:
         storage.delete(name_of(checksum))
     for version in versions.newest_first(database):
         scrub(database, storage, version)
+    storage.drop_local_copies(version.checksum for version in versions.newest_first(database))
 
 
 class Housekeeping:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -36,11 +36,11 @@ class Storage:
         """Store a bundle and return its checksum. Nothing reads it until the database names it."""
         with self._staging() as staging:
             checksum = format.write(staging, parts)
-            folder = self._move_in(staging, checksum)
-        if self.is_remote:
-            self.files.makedirs(self._remote(checksum), exist_ok=True)
-            for path in folder.iterdir():
-                self.files.put_file(str(path), f"{self._remote(checksum)}/{path.name}")
+            if self.is_remote:
+                self.files.makedirs(self._remote(checksum), exist_ok=True)
+                for path in staging.iterdir():
+                    self.files.put_file(str(path), f"{self._remote(checksum)}/{path.name}")
+            self._move_in(staging, checksum)
         return checksum
 
     def open(self, checksum: str) -> Bundle:
@@ -61,9 +61,10 @@ class Storage:
         with suppress(FileNotFoundError):
             self.files.rm(f"{self.root}/{name}", recursive=True)
 
-    def drop_local_copies(self, except_checksum: str) -> None:
+    def drop_local_copies(self, except_checksums: Iterable[str | None]) -> None:
+        kept = {name_of(checksum) for checksum in except_checksums if checksum}
         for folder in self.local.iterdir() if self.is_remote else ():
-            if folder.name != name_of(except_checksum) and not folder.name.startswith(STAGING):
+            if folder.name not in kept and not folder.name.startswith(STAGING):
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _download(self, checksum: str) -> None:
@@ -83,7 +84,7 @@ class Storage:
         with tempfile.TemporaryDirectory(prefix=STAGING, dir=self.local) as folder:
             yield Path(folder)
 
-    def _move_in(self, staging: Path, checksum: str) -> Path:
+    def _move_in(self, staging: Path, checksum: str) -> None:
         """File by file, each atomically: the same bundle may be there already, mapped or damaged."""
         folder = self.local / name_of(checksum)
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -93,7 +94,6 @@ class Storage:
             descriptor = os.open(changed, os.O_RDONLY)
             os.fsync(descriptor)
             os.close(descriptor)
-        return folder
 
 
 def name_of(checksum: str) -> str:

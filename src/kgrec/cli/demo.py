@@ -44,5 +44,5 @@ def demo(port: Port = 8000) -> None:
     admin_key = keys.load(database, settings).admin
     database.close()
     print(f"\nOther commands reach this data with KGREC_HOME={shlex.quote(str(home))}", flush=True)
-    print(f"The dashboard is at http://127.0.0.1:{port}/#key={admin_key}", flush=True)
+    print(f"This link opens the dashboard with its key: http://127.0.0.1:{port}/#key={admin_key}", flush=True)
     serve(port=port, no_auth=True)

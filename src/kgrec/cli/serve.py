@@ -32,7 +32,8 @@ def serve(
         "" if no_auth else f'-H "Authorization: Bearer $({_own_command()} keys api)" ',
     )
     example = f"{url}/users/{quote(_some_user(), safe='')}/recommendations?k=10"
-    greeting = f"kgrec is serving its dashboard at {url}/ and describes its API at {url}/docs. Try:\n\n  curl {key}'{example}'\n"
+    greeting = f"The dashboard is at {url}/, and the API is described at {url}/docs. Try:"
+    greeting += f"\n\n  curl {key}'{example}'\n"
     server.run(host, port, workers, no_auth, with_worker=not no_worker, greeting=greeting)
 
 

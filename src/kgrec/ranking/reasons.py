@@ -102,14 +102,18 @@ class Reasons:
     def _shared(self, first: int, second: int) -> Link | None:
         """The rarest readable fact of both items. Attributes go first: their names are the team's own."""
         ours, theirs = self._content.links(first), self._content.links(second)
-        shared = [
-            link
-            for key in sorted(ours.keys() & theirs.keys())
-            if (link := ours[key]).relation == theirs[key].relation and link.rarity >= LEAST_RARITY
-        ]
-        return max(
-            filter(self._is_readable, shared), key=lambda link: (link.is_attribute, link.rarity), default=None
-        )
+        for is_attribute in (True, False):
+            shared = [
+                link
+                for key, link in ours.items()
+                if link.is_attribute is is_attribute
+                and key in theirs
+                and link.relation == theirs[key].relation
+            ]
+            for link in sorted(shared, key=lambda link: -link.rarity):
+                if link.rarity >= LEAST_RARITY and self._is_readable(link):
+                    return link
+        return None
 
     def _is_readable(self, link: Link) -> bool:
         if link.is_attribute:

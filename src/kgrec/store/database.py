@@ -17,6 +17,8 @@ from .migrate import migrate
 T = TypeVar("T")
 
 LOCK_WAIT_SECONDS = 30
+# Without the last two, a server that vanishes would hold a query for a quarter of an hour.
+POSTGRESQL_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 60_000}
 MOST_PARAMETERS = 10_000  # SQLite binds at most 32,766 in one statement
 
 NEXT_REVISION = (
@@ -30,7 +32,7 @@ class Database:
         is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = sa.create_engine(
             self.url,
-            connect_args={"timeout": LOCK_WAIT_SECONDS} if is_sqlite else {"connect_timeout": 5},
+            connect_args={"timeout": LOCK_WAIT_SECONDS} if is_sqlite else POSTGRESQL_TIMEOUTS,
             # Transactions are begun by hand, so that a single query costs a single round trip.
             isolation_level="AUTOCOMMIT",
             json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
