@@ -1,29 +1,6 @@
 # Needs an NVIDIA GPU and the NVIDIA Container Toolkit. Without them, add docker-compose.cpu.yml.
 name: kgrec
 
-x-kgrec: &kgrec
-  build: {context: ., target: gpu}
-  init: true
-  restart: unless-stopped
-  stop_grace_period: 30s
-  runtime: nvidia
-  deploy:
-    resources:
-      reservations:
-        devices:
-          - {driver: nvidia, count: all, capabilities: [gpu]}
-  environment:
-    KGREC_HOME: /data
-    KGREC_SECRETS_DIR: /secrets
-  env_file:
-    - {path: .env, required: false}
-  volumes:
-    - data:/data
-    - secrets:/secrets:ro
-  depends_on:
-    db: {condition: service_healthy}
-    redis: {condition: service_healthy}
-
 services:
   # Generates the passwords on the first start, and leaves them alone after that.
   secrets:
@@ -33,8 +10,37 @@ services:
     volumes:
       - secrets:/secrets
 
+  worker: &worker
+    build: {context: ., target: gpu}
+    init: true
+    restart: unless-stopped
+    stop_grace_period: 30s
+    runtime: nvidia
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - {driver: nvidia, count: all, capabilities: [gpu]}
+    environment:
+      KGREC_HOME: /data
+      KGREC_SECRETS_DIR: /secrets
+    env_file:
+      - {path: .env, required: false}
+    volumes:
+      - data:/data
+      - secrets:/secrets:ro
+    depends_on:
+      db: {condition: service_healthy}
+      redis: {condition: service_healthy}
+    command: [kgrec, worker]
+    shm_size: 2gb # Docker's 64 MB is too small for NCCL
+    healthcheck:
+      test: [CMD, kgrec, worker, --check]
+      interval: 30s
+      start_period: 1m
+
   api:
-    <<: *kgrec
+    <<: *worker
     command: [kgrec, serve, --host, 0.0.0.0, --port, "8000", --no-worker]
     ports:
       - "127.0.0.1:8000:8000"
@@ -42,15 +48,6 @@ services:
       test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8000/readyz')"]
       interval: 10s
       start_period: 2m
-
-  worker:
-    <<: *kgrec
-    command: [kgrec, worker]
-    shm_size: 2gb # Docker's 64 MB is too small for NCCL
-    healthcheck:
-      test: [CMD, kgrec, worker, --check]
-      interval: 30s
-      start_period: 1m
 
   db:
     image: postgres:17-alpine

@@ -25,8 +25,8 @@ def test_only_the_api_is_published_and_only_on_loopback():
         "api": ["127.0.0.1:8000:8000"]
     }
     assert [name for name, service in SERVICES.items() if service.get("runtime") == "nvidia"] == [
-        "api",
         "worker",
+        "api",
     ]
     assert [name for name, service in SERVICES.items() if "healthcheck" not in service] == ["secrets"]
 
