@@ -18,7 +18,7 @@ from .auto.content import content_part, item_facts
 from .auto.fit import AutoFitter
 from .holdout import hold_out
 from .kdgat.export import can_start_from
-from .kdgat.plan import make_plan
+from .kdgat.plan import Plan, make_plan
 from .kdgat.trainer import Trainer
 from .run import Outcome, Run, Worse
 
@@ -48,19 +48,8 @@ def train_ranking(
     """Adds to `outcome`. Raises `Worse`, before the refit, if the model fails to match the earlier one."""
     with outcome.timed("graph"):
         run.report("Building the graph", 0)
-        sizes = (
-            int(np.count_nonzero(np.diff(snapshot.log.offsets))),
-            len(snapshot.item_ids),
-            len(snapshot.log.distinct().events),
-        )
-        plan, start = make_plan(recipe, *sizes, warm=False), None
-        if (
-            earlier
-            and earlier.start_from_it
-            and can_start_from(earlier.parts[KDGAT], recipe, plan.dimensions)
-        ):
-            plan, start = make_plan(recipe, *sizes, warm=True), earlier.parts[KDGAT]
-        elif earlier and earlier.start_from_it:
+        plan, start = _plan(snapshot, recipe, earlier)
+        if earlier and earlier.start_from_it and not start:
             outcome.notes.append("The active version has other settings, so training started afresh.")
             earlier = earlier if earlier.must_match_it else None
         holdout = hold_out(snapshot, run.seed, earlier.last_event if earlier else 0)
@@ -72,13 +61,20 @@ def train_ranking(
     if distributed.rank() == 0:
         with outcome.timed("ranker"):
             fitter = AutoFitter(holdout, item_facts(snapshot), feedback, scale, run)
-            blend, choice = fitter.choose(trainer.export(), earlier.parts[AUTO] if earlier else None)
-            if len(choice.ndcg):
-                outcome.metrics["auto_ndcg@10"] = float(choice.ndcg.mean())
-            if earlier and earlier.must_match_it and len(choice.ndcg) > 1:
+            before = earlier.parts[AUTO] if earlier else None
+            kept = fitter.kept_from(before) if before and start else None
+            blend, choice = kept or fitter.choose(trainer.export(), before)
+            ndcg = choice.ndcg
+            if earlier and earlier.must_match_it and len(holdout.users) > 1:
+                run.report("Comparing with the active version", 0)
+                if kept:
+                    auto = fitter.part(holdout.visible, kdgat := trainer.export(), blend, choice)
+                    ndcg = fitter.judge({KDGAT: kdgat, AUTO: auto, CONTENT: fitter.facts})
                 active = fitter.judge(earlier.parts)
                 outcome.metrics["active_ndcg@10"] = float(active.mean())
-                shortfall = _shortfall(choice.ndcg, active)
+                shortfall = _shortfall(ndcg, active)
+            if len(ndcg):
+                outcome.metrics["auto_ndcg@10"] = float(ndcg.mean())
     if shortfall := distributed.from_leader(shortfall):
         raise Worse(shortfall)
 
@@ -92,6 +88,16 @@ def train_ranking(
             outcome.parts[CONTENT] = content_part(fitter.facts, kdgat, users_per_item)
             outcome.parts[AUTO] = fitter.part(snapshot, kdgat, blend, choice)
         outcome.notes.append(f"The second stage is the {choice.name}.")
+
+
+def _plan(snapshot: Snapshot, recipe: RankingRecipe, earlier: Earlier | None) -> tuple[Plan, Part | None]:
+    """And the model to start from, if there is one that fits."""
+    users = int(np.count_nonzero(np.diff(snapshot.log.offsets)))
+    sizes = users, len(snapshot.item_ids), len(snapshot.log.distinct().events)
+    warm = make_plan(recipe, *sizes, warm=True)
+    if earlier and earlier.start_from_it and can_start_from(earlier.parts[KDGAT], recipe, warm.dimensions):
+        return warm, earlier.parts[KDGAT]
+    return make_plan(recipe, *sizes, warm=False), None
 
 
 def _shortfall(new: Floats, active: Floats) -> str | None:

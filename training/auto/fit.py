@@ -49,14 +49,10 @@ class AutoFitter:
     run: Run
 
     def choose(self, kdgat: Part, earlier: Part | None) -> tuple[Floats, Choice]:
-        """The first stage's weights and the second stage, given a model that has not seen the hidden events.
-
-        An earlier version's choice, made on more users than there may be now, is the one to beat.
-        """
+        """The first stage's weights and the second stage, given a model that never saw the hidden events."""
         users, by_time = self.holdout.users, self.holdout.by_time
-        blend = np.array(
-            [(WITH_TIMES if by_time else WITHOUT_TIMES).get(name, 0) for name in FEATURES], np.float32
-        )
+        prior = WITH_TIMES if by_time else WITHOUT_TIMES
+        blend = np.array([prior.get(name, 0) for name in FEATURES], np.float32)
         self.run.report("Fitting the ranker", 0)
         encoder = UserEncoder(kdgat)
         tables = self._tables(self.holdout.visible, encoder)
@@ -65,22 +61,26 @@ class AutoFitter:
             signals = Signals(encoder, tables | {"blend": blend[:SIGNALS]}, trained_facts(self.facts))
             return self._lists(signals, self.holdout.visible.log, self.holdout.hidden, users)
 
-        if earlier and earlier.info["by_time"] == by_time:
-            blend[:SIGNALS] = earlier.arrays["blend"]
-            name, ranker = earlier.info["second_stage"], Ranker.stored_in(earlier.arrays)
-        else:
-            sample = lists_of(users[:: len(users) // CALIBRATION_USERS + 1])
-            if (listed := np.isfinite(sample.penalties)).any():
-                blend /= np.maximum(sample.features[listed].std(axis=0), 0.1)
-            name, ranker = "plain blend", plain_blend(blend)
-        lists = lists_of(users)
+        sample = lists_of(users[:: len(users) // CALIBRATION_USERS + 1])
+        if (listed := np.isfinite(sample.penalties)).any():
+            blend /= np.maximum(sample.features[listed].std(axis=0), 0.1)
+        lists, rankers = lists_of(users), [("plain blend", plain_blend(blend))]
+        # The earlier ranker was fitted on more users than may be held out now, so it wins a tie.
+        if earlier and (kept := self.kept_from(earlier)):
+            rankers.insert(0, kept[1][:2])
+        best = max((Choice(name, r, lists.ndcg(r)) for name, r in rankers), key=lambda one: one.ndcg.sum())
         usable = np.array([by_time or not name.endswith(("recent", "latest")) for name in FEATURES])
-        return blend[:SIGNALS], choose_ranker(
-            lists, Choice(name, ranker, lists.ndcg(ranker)), blend, usable, self.run
-        )
+        return blend[:SIGNALS], choose_ranker(lists, best, blend, usable, self.run)
+
+    def kept_from(self, earlier: Part) -> tuple[Floats, Choice] | None:
+        """What `choose` gave an earlier version, unless the log has gained or lost its times since."""
+        if earlier.info["by_time"] != self.holdout.by_time:
+            return None
+        choice = Choice(earlier.info["second_stage"], Ranker.stored_in(earlier.arrays), np.empty(0))
+        return earlier.arrays["blend"], choice
 
     def judge(self, parts: Mapping[str, Part]) -> Floats:
-        """Another version's NDCG for each held-out user."""
+        """A version's NDCG for each held-out user. It may have other item rows."""
         rows = {item_id: row for row, item_id in enumerate(Texts(parts[KDGAT].arrays, "item_ids"))}
         theirs = np.array([rows.get(item_id, -1) for item_id in self.holdout.visible.item_ids], np.int32)
 

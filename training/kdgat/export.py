@@ -96,7 +96,7 @@ def start_from(earlier: Part, encoder: Encoder, graph: CollaborativeGraph, snaps
     embeddings, starts = weights[NODE_TABLES[0]], earlier.arrays["starts"]
     embeddings *= 0.1
     embeddings[graph.first_user :] = starts[-1]
-    weights["item_bias"][:] = earlier.arrays[SAVED + "item_bias"].min()
+    weights["item_bias"][:] = np.median(earlier.arrays[SAVED + "item_bias"])
     if graph.user_embeddings:
         _copy_rows(
             starts, list(Texts(earlier.arrays, "user_ids")), embeddings[graph.first_user :], snapshot.user_ids

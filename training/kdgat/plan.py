@@ -7,7 +7,8 @@ from kgrec.recipes.ranking import RankingRecipe
 
 SMALL = 200_000  # interactions; fewer call for fewer dimensions and more dropout
 VALIDATIONS = 8
-WARM_SHARE = 0.1  # of the steps, when starting from an earlier version
+# When starting from an earlier version, whose weights a full rate would shake loose
+WARM_SHARE, WARM_RATE = 0.1, 0.3
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Plan:
     message_dropout: float
     temperature: float
     batch_size: int
+    learning_rate: float
     steps: int
     validate_every: int
     momentum: float  # for one update of the key encoder
@@ -41,6 +43,7 @@ def make_plan(recipe: RankingRecipe, users: int, items: int, interactions: int, 
         message_dropout=dropout if recipe.message_dropout is None else recipe.message_dropout,
         temperature=recipe.temperature or _clip(0.2 * (items / 1600) ** -0.25, 0.1, 0.2),
         batch_size=batch_size,
+        learning_rate=recipe.learning_rate * (WARM_RATE if warm else 1),
         steps=steps,
         validate_every=epoch if by_epoch else math.ceil(steps / (1 if warm else VALIDATIONS)),
         momentum=momentum if recipe.momentum is None else recipe.momentum,

@@ -118,7 +118,7 @@ class Trainer:
         turn = number * distributed.size() + distributed.rank()
         self._noise.manual_seed((self.run.seed * 1_000_003 + turn) % 2**63)  # so a resumed run repeats itself
         embeddings, layers = self.optimizer.param_groups
-        embeddings["lr"] = rate * self.recipe.learning_rate
+        embeddings["lr"] = rate * self.plan.learning_rate
         layers["lr"] = embeddings["lr"] * self.recipe.layer_rate
         loss: Tensor = self._loss_of(material, turn, number % self.recipe.auxiliary_every == 0, self._noise)
         self.optimizer.zero_grad()
