@@ -76,7 +76,10 @@ def _training_worker(environment: Mapping[str, str]) -> Iterator[None]:
     def supervise() -> None:
         while not stopping.is_set():
             command = [sys.executable, "-m", "kgrec", "worker", "--beside-server"]
-            with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as worker:
+            # In a session of its own, so that Ctrl-C reaches it through this process alone.
+            with subprocess.Popen(
+                command, stdin=subprocess.PIPE, env=environment, start_new_session=True
+            ) as worker:
                 while worker.poll() is None and not stopping.wait(0.5):
                     pass
             if not stopping.wait(RESTART_SECONDS):

@@ -9,7 +9,7 @@ from kgrec.bundle.format import Part
 from kgrec.bundle.parts import DATA, GROUPS, RATINGS
 from kgrec.errors import Conflict
 from kgrec.feedback import Feedback, Meaning
-from kgrec.rating.scale import infer_scale
+from kgrec.rating.scale import Scale, infer_scale
 from kgrec.recipes.request import TrainingRequest
 from kgrec.snapshot import Snapshot
 
@@ -17,6 +17,8 @@ from . import distributed
 from .ranking import Earlier, train_ranking
 from .ratings.fit import fit_ratings
 from .run import Diverged, Outcome, Run, Skipped
+
+STARS = Scale(1.0, 5.0)  # for ratings that start to arrive after training
 
 
 def train(
@@ -36,7 +38,8 @@ def train(
     skipped = dict(active[DATA].info["skipped"]) if active and request.only == "ranking" else {}
     if request.only != "ratings":
         feedback = Feedback(snapshot.type_names, meanings or {})
-        scale = infer_scale(snapshot.log.events.ratings, declared_scale)
+        ratings = snapshot.log.events.ratings
+        scale = infer_scale(ratings, declared_scale) if np.isfinite(ratings).any() else STARS
         train_ranking(snapshot, recipes.ranking, feedback, scale, earlier, run, outcome)
     if distributed.rank() > 0:
         return outcome

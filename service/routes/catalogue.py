@@ -47,7 +47,7 @@ class Search(Record):
 
 @router.get("/items")
 async def search_items(asked: Annotated[Search, Query()], runtime: RuntimeDep) -> SearchResults:
-    """Items whose title holds every word, the most popular first."""
+    """Items whose title holds every word, the closest and most popular first."""
     known = (await runtime.follower.view()).recommender.live.catalogue
     if asked.ids:
         rows = [row for row in map(known.find, dict.fromkeys(asked.ids)) if row is not None]

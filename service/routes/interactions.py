@@ -63,9 +63,11 @@ def list_interactions(user_id: PathId, page: Annotated[Page, Query()], runtime: 
 
 @router.delete("/users/{user_id}/interactions")
 def delete_interactions(
-    user_id: PathId, selection: Annotated[Selection, Query()], runtime: RuntimeDep
+    user_id: PathId, selection: Annotated[Selection, Query()], request: Request, runtime: RuntimeDep
 ) -> Deleted:
-    """Undo the events that match every parameter given. With none, clear the user's history."""
+    """Undo the events that match every query parameter given. With none, clear the user's history."""
+    if request.headers.get("content-length", "0") != "0" or "transfer-encoding" in request.headers:
+        raise InvalidInput("body: is not read here; choose events in the query, as in ?item_id=ID")
     return Deleted(
         deleted=events.delete(runtime.database, user_id, **selection.model_dump(exclude_none=True))
     )

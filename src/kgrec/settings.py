@@ -1,6 +1,7 @@
 """Settings, read from KGREC_* environment variables, or from files of those names in KGREC_SECRETS_DIR."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -68,10 +69,11 @@ class Settings(BaseSettings):
     def _low_and_high(cls, scale: object) -> object:
         if not isinstance(scale, str):
             return scale
-        bounds = [float(bound) for bound in scale.strip("[]() ").split(",")]
-        if len(bounds) != 2 or not bounds[0] < bounds[1]:
-            raise ValueError("must be the lowest and the highest rating, such as 1,5")
-        return bounds
+        with suppress(ValueError):
+            low, high = map(float, scale.strip("[]() ").split(","))
+            if low < high:
+                return low, high
+        raise ValueError("must be the lowest and the highest rating, such as 1,5")
 
     def meanings(self) -> "dict[str, Meaning]":
         """The configured event types. A field that is left out keeps its built-in value."""

@@ -71,14 +71,14 @@ def test_ids_stay_text(empty_api, odd):
     assert api.get("/users/bob")["events"] == 1
 
 
-def test_search_matches_words_in_any_case_and_puts_popular_items_first(empty_api):
-    titles = {"1": "Große Reise", "2": "Die große 100% Reise", "3": "Reise", "reise": None}
+def test_search_matches_words_in_any_case_and_puts_the_closest_first(empty_api):
+    titles = {"1": "Große Reise", "2": "Die große 100% Reise", "3": "Reise", "reise": None, "4": "Preise"}
     empty_api.post("/items", [{"item_id": key, "title": title} for key, title in titles.items()])
     empty_api.act("ana", "2")
 
     def found(text, **more):
         return [item["item_id"] for item in empty_api.get("/items", q=text, **more)["items"]]
 
-    assert found("reise GROSSE") == ["2", "1"]
-    assert found("reise") == ["reise", "2", "1", "3"]
+    assert found("reise GROSSE") == ["1", "2"]
+    assert found("reise") == ["reise", "3", "2", "1", "4"]
     assert (found("%"), found("", limit=1, offset=1)) == (["2"], ["1"])

@@ -85,6 +85,7 @@ def test_a_misspelt_selector_deletes_nothing(api):
         "item:"
     )
     api.call("DELETE", "/users/u1/interactions", item_id="", status=422)
+    api.call("DELETE", "/users/u1/interactions", {"item_id": "drama-1"}, status=422)
     assert api.get("/users/u1")["events"] == 11
 
 

@@ -124,6 +124,15 @@ def test_a_changed_price_is_filtered_at_once_however_often_it_changes(shop):
         assert shop.top("nobody", filter=f"price < {price}") == []
 
 
+def test_ids_may_be_joined_by_commas_unless_that_is_an_id(shop):
+    assert sorted(shop.top("nobody", candidates="drama-1,drama-2,drama-3", exclude="drama-2,x")) == [
+        "drama-1",
+        "drama-3",
+    ]
+    shop.post("/items", {"item_id": "drama-1,drama-2"})
+    assert shop.top("nobody", candidates="drama-1,drama-2") == ["drama-1,drama-2"]
+
+
 def test_diversity_widens_a_list_and_keeps_its_best_item(shop):
     for model in ("auto", "kdgat"):
         plain, varied = (shop.top("u1", model=model, diversity=amount) for amount in (0, 0.6))

@@ -145,4 +145,5 @@ def test_the_least_data_still_trains(preset, pairs):
     request = TrainingRequest(preset=preset, settings={"ranking.steps": 2})
     outcome = train(snapshot_of(pairs, timed=True), request, Run())
     assert np.isfinite(outcome.parts["kdgat"].arrays["item_vectors"]).all()
+    assert outcome.parts["auto"].info["scale"] == (1, 5)
     assert "rating model was skipped" in " ".join(outcome.notes)

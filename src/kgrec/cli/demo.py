@@ -8,7 +8,7 @@ from pathlib import Path
 import typer
 
 from .progress import progress_bars
-from .serve import Port, serve
+from .serve import Port, start_server
 
 
 def demo(port: Port = 8000) -> None:
@@ -44,5 +44,4 @@ def demo(port: Port = 8000) -> None:
     admin_key = keys.load(database, settings).admin
     database.close()
     print(f"\nOther commands reach this data with KGREC_HOME={shlex.quote(str(home))}", flush=True)
-    print(f"This link opens the dashboard with its key: http://127.0.0.1:{port}/#key={admin_key}", flush=True)
-    serve(port=port, no_auth=True)
+    start_server("127.0.0.1", port, 1, with_worker=True, keyless=True, dashboard=f"/#key={admin_key}")

@@ -8,7 +8,7 @@ Report = Callable[[str, float], None]  # a stage's name, and the share of it tha
 
 @contextmanager
 def progress_bars() -> Iterator[Report]:
-    """One bar for each stage that is reported."""
+    """One bar for each stage that is reported; in a log, one line."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
@@ -19,10 +19,15 @@ def progress_bars() -> Iterator[Report]:
         TimeRemainingColumn(elapsed_when_finished=True),
     ]
     stages: dict[str, TaskID] = {}
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
+    console = Console(stderr=True, markup=False, highlight=False)
+    with Progress(
+        *columns, console=console, redirect_stdout=False, disable=not console.is_terminal
+    ) as progress:
 
         def report(stage: str, done: float) -> None:
             if stage not in stages:
+                if not console.is_terminal:
+                    console.print(f"{stage}...")
                 for earlier in stages.values():
                     progress.update(earlier, completed=1)
                 stages[stage] = progress.add_task(stage, total=1)

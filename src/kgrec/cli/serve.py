@@ -21,20 +21,24 @@ def serve(
     no_auth: Annotated[bool, typer.Option("--no-auth", help="Need no API key; on loopback only.")] = False,
 ) -> None:
     """Serve the HTTP API, with a training worker beside it."""
-    from ..service import server
-
     if no_auth and host not in ("127.0.0.1", "localhost", "::1"):
         raise InvalidInput("--no-auth works only on loopback: 127.0.0.1, localhost or ::1.")
+    start_server(host, port, workers, with_worker=not no_worker, keyless=no_auth)
+
+
+def start_server(
+    host: str, port: int, workers: int, *, with_worker: bool, keyless: bool, dashboard: str = "/"
+) -> None:
+    from ..service import server
+
     server.check_address(host, port)
     address = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-    url, key = (
-        f"http://{address}:{port}",
-        "" if no_auth else f'-H "Authorization: Bearer $({_own_command()} keys api)" ',
-    )
+    url, key = f"http://{address}:{port}", f'-H "Authorization: Bearer $({_own_command()} keys api)" '
     example = f"{url}/users/{quote(_some_user(), safe='')}/recommendations?k=10"
-    greeting = f"The dashboard is at {url}/, and the API is described at {url}/docs. Try:"
-    greeting += f"\n\n  curl {key}'{example}'\n"
-    server.run(host, port, workers, no_auth, with_worker=not no_worker, greeting=greeting)
+    greeting = f"The dashboard is at {url}{dashboard}\nThe API is described at {url}/docs. Try:"
+    greeting += f"\n\n  curl {'' if keyless else key}'{example}'\n"
+    print("Starting. The first start after installing compiles kernels, and takes longer.", flush=True)
+    server.run(host, port, workers, keyless, with_worker, greeting)
 
 
 def _some_user() -> str:

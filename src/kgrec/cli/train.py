@@ -45,7 +45,7 @@ def train(
 
     from ..recipes.request import TrainingRequest
     from ..settings import load_settings
-    from ..store import counts
+    from ..store import counts, versions
     from ..store.database import Database
 
     given = {"preset": preset.value, "only": only and only.value, "seed": seed, "threads": threads}
@@ -64,6 +64,11 @@ def train(
     database = Database.open(settings)
     if not counts.read(database).events:
         raise InvalidInput("There are no interactions to train on: run `kgrec import` first.")
+
+    if versions.active(database) is None:
+        typer.echo(
+            "The first training after installing also compiles kernels, for about half a minute.", err=True
+        )
 
     from ..training.release import Watchers, train_and_publish
     from ..training.worker.housekeeping import tidy_versions

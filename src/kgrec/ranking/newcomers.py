@@ -1,5 +1,7 @@
 """Vectors for items that had no events at training, estimated from their facts."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
@@ -51,11 +53,22 @@ class Newcomers:
             vectors[position] = 0 if slot is None else self._vectors[slot]
         return vectors
 
+    def subject(self, row: int) -> Floats:
+        """What an item is about. A new item's year or price says who meets it, and can swamp what it is."""
+        links = [link for link in self._content.links(row).values() if link.row is not None]
+        facts = [link.row for link in links if link.relation not in self._content.scheme.edges]
+        if row in self._slots and facts:
+            return self._from_facts(facts)
+        return self.vectors(np.array([row]))[0]
+
+    def _from_facts(self, facts: Sequence[int | None]) -> Floats:
+        """intercept + Σ projection[fact], the ridge regression that training fitted."""
+        return self._arrays["intercept"] + self._arrays["projection"][np.array(facts, int)].sum(axis=0)
+
     def _in_slots(self, slots: Ints) -> tuple[Ints, Floats]:
         return np.fromiter(self._slots, np.int32, len(self._slots))[slots], self._vectors[slots]
 
     def _place(self, rows: Ints) -> None:
-        """vector = intercept + Σ projection[fact], the ridge regression that training fitted."""
         for row in rows[self._items.to_model(rows) == UNKNOWN].tolist():
             facts = [link.row for link in self._content.links(row).values() if link.row is not None]
             if not facts and row not in self._slots:
@@ -64,7 +77,7 @@ class Newcomers:
             if slot == len(self._vectors):
                 self._vectors = np.pad(self._vectors, ((0, slot), (0, 0)))
                 self._priorities = np.pad(self._priorities, (0, slot), constant_values=np.nan)
-            vector = self._arrays["intercept"] + self._arrays["projection"][facts].sum(axis=0)
+            vector = self._from_facts(facts)
             is_new = self._content.trained_row(row) is None
             self._vectors[slot] = vector if facts else 0
             self._priorities[slot] = 1e6 * is_new + vector @ self._arrays["mean_query"] if facts else np.nan

@@ -31,7 +31,7 @@ class Similarity:
         return unit_rows(self._newcomers.vectors(rows)[:, : self._encoder.width])
 
     def nearest(self, anchor: int) -> Scored:
-        (direction,) = self.directions(np.array([anchor]))
+        direction = unit_rows(self._newcomers.subject(anchor)[: self._encoder.width])
         if not direction.any():
             return NOTHING
         (found,) = retrieve(self.item_index, [direction], [NOTHING.rows], POOL + 1)
@@ -40,7 +40,7 @@ class Similarity:
         return best(Scored(rows, self.directions(rows) @ direction), POOL, self._newcomers.catalogue.id_order)
 
     def to_every_item(self, anchor: int) -> Scored:
-        (direction,) = self.directions(np.array([anchor]))
+        direction = unit_rows(self._newcomers.subject(anchor)[: self._encoder.width])
         if not direction.any():
             return NOTHING
         new_rows, new_vectors = self._newcomers.placed

@@ -74,5 +74,7 @@ class TrainingRequest(BaseModel, frozen=True, extra="forbid"):
             return known[matches[0]]
         if matches:
             raise ValueError(f"setting {key!r} could be {' or '.join(matches)}; say which")
-        close = get_close_matches(key[:100], known, n=1, cutoff=0.5)
-        raise ValueError(f"there is no setting {key!r}" + (f" (did you mean {close[0]}?)" if close else ""))
+        close = get_close_matches(key[:100], known, n=2, cutoff=0.5)
+        raise ValueError(
+            f"there is no setting {key!r}" + (f" (did you mean {' or '.join(close)}?)" if close else "")
+        )

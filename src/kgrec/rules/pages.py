@@ -68,12 +68,19 @@ class Pages:
         # One spare entry at the end takes the writes for unknown ids, whose row is −1.
         allowed = np.full(len(self._catalogue) + 1, options.candidates is None)
         if options.candidates:
-            allowed[self._catalogue.rows(options.candidates)] = True
+            allowed[self._rows_of(options.candidates)] = True
         if options.exclude:
-            allowed[self._catalogue.rows(options.exclude)] = False
+            allowed[self._rows_of(options.exclude)] = False
         allowed[left_out] = False
         eligible = allowed[:-1] & self._catalogue.available
         return eligible & self._matching("filter", options.filter) if options.filter else eligible
+
+    def _rows_of(self, item_ids: list[str]) -> Ints:
+        """`a,b` is two ids, unless it is one."""
+        lists = [text for text in item_ids if "," in text and self._catalogue.find(text) is None]
+        return self._catalogue.rows(
+            [*item_ids, *(part.strip() for text in lists for part in text.split(","))]
+        )
 
     def _matching(self, parameter: str, text: str) -> Mask:
         try:
