@@ -6,10 +6,11 @@ user_id,item_id,rank. Neither side's time includes loading the data; only kgrec'
 
 import argparse
 import json
+import math
 from pathlib import Path
 
 import numpy as np
-from measuring import fresh_home, items_by_user, ndcg_at_10
+from measuring import fresh_home, items_by_user, ndcg_at_10, rows_in
 
 PAPER_EPOCHS = 10
 
@@ -36,7 +37,7 @@ with fresh_home() as home:
         return home.version().timings["graph"] + home.version().timings["kdgat"]
 
     train("--set", "steps=1")  # compiles the kernels, once for each installation
-    for label, options in (("default", []), ("default with 20 steps", ["--set", "steps=20"])):
+    for label, options in (("default", []), ("default with 40 steps", ["--set", "steps=40"])):
         taken = train(*options)
         home.kgrec(
             "recommend", "--all", "--model", "kdgat", "-k", 200, "--out", out := home.folder / "lists.csv"
@@ -48,5 +49,7 @@ with fresh_home() as home:
         }
         ratio = epoch * len(seconds) / taken
         print(f"{label}: NDCG@10 {ndcg_at_10(lists, test):.4f} in {taken:.1f} s, {ratio:.0f} times sooner")
-    ours = train("--preset", "paper", "--set", f"epochs={PAPER_EPOCHS}") / PAPER_EPOCHS
+    # As many batches as KGAT's epoch has, although kgrec holds some rows out for validation.
+    steps = PAPER_EPOCHS * math.ceil(len(rows_in(arguments.split / "train.csv")) / 4096)
+    ours = train("--preset", "paper", "--set", f"steps={steps}") / PAPER_EPOCHS
     print(f"paper: {ours:.2f} s an epoch, {epoch / ours:.1f} times as fast")

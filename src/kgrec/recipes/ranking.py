@@ -60,7 +60,7 @@ PAPER: dict[str, Any] = {
     "objective": "bpr",
     "interaction_dropout": 0.2,
     "auxiliary_every": 1,
-    "contrast_batch": 1024,
+    "contrast_batch": 512,
     "momentum": 0.999,
     "batch_size": 4096,
     "learning_rate": 0.001,
