@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Floats, unit_rows
 from .format import IndexSpec, mapped
 
-# Below this many numbers (vectors × dimensions) a scan takes under half a millisecond; see benchmarks/index.py.
+# Below this many vectors × dimensions, a scan takes under half a millisecond (benchmarks/index.py).
 APPROXIMATE_FROM = 4_000_000
 LEAST_RECALL = 0.98
 RECALL_DEPTH = 100
