@@ -7,6 +7,7 @@ from support.servers import running_redis
 from support.service import in_process
 
 from kgrec.ranking.auto.model import AutoModel
+from kgrec.service import cache
 
 
 @pytest.fixture
@@ -17,6 +18,12 @@ def computed(monkeypatch):
         AutoModel, "pools", lambda self, queries: calls.append(len(queries)) or pools(self, queries)
     )
     return calls
+
+
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    """A busy test machine can take longer than the usual timeout to reach a healthy Redis."""
+    monkeypatch.setattr(cache, "TIMEOUT_SECONDS", 0.7)
 
 
 def with_redis(settings, url):

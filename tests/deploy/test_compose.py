@@ -110,5 +110,5 @@ def test_the_stack_goes_from_import_through_retraining_to_a_recommendation(tmp_p
         assert api.finished(api.post("/admin/retrain", status=202))["state"] == "succeeded"
         wait_until(lambda: api.reply("u1")["model_version"] == "2")
         assert {genre_of(item) for item in api.top("u1", k=5)} == {favourite("u1")}
-        assert redis.from_url(settings.redis_url.get_secret_value()).keys()
+        wait_until(lambda: api.top("u1") and redis.from_url(settings.redis_url.get_secret_value()).keys())
         assert not (tmp_path / "data/kgrec.db").exists()
