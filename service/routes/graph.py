@@ -4,9 +4,7 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import Field
 
-from kgrec.errors import NotFound
 from kgrec.ranking.paths import Surroundings, sources_of
-from kgrec.ranking.recommender import Recommender
 from kgrec.records import Id, Record
 from kgrec.replies import Subgraph
 from kgrec.store import graph
@@ -35,7 +33,7 @@ async def item_neighbourhood(
 ) -> Subgraph:
     """An item's most telling attributes and triples, and other items that share them."""
     recommender = (await runtime.follower.view()).recommender
-    row = _row_of(recommender, item_id)
+    row = recommender.live.catalogue.row_of(item_id)
     arms = await asyncio.to_thread(graph.arms_of, runtime.database, item_id)
     return Surroundings(recommender, row, arms).neighbourhood(limit)
 
@@ -45,14 +43,8 @@ async def find_paths(body: PathsRequest, runtime: RuntimeDep) -> Subgraph:
     """The attributes and triples that join an item to what a user or a history liked."""
     view = await runtime.follower.view()
     recommender, (profile, _) = view.recommender, await runtime.profile(view, body.user_id, body.history)
-    row = _row_of(recommender, body.item_id)
+    row = recommender.live.catalogue.row_of(body.item_id)
     sources = sources_of(recommender, profile, row)
     among = [recommender.live.catalogue.ids[source] for source in sources]
     arms = await asyncio.to_thread(graph.arms_of, runtime.database, body.item_id, among)
     return Surroundings(recommender, row, arms).paths(sources, body.limit)
-
-
-def _row_of(recommender: Recommender, item_id: str) -> int:
-    if (row := recommender.live.catalogue.find(item_id)) is None:
-        raise NotFound(f"There is no item {item_id!r}.")
-    return row

@@ -50,3 +50,9 @@ def read_only(array: Array) -> Array:
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False
     return view
+
+
+def damped_means(rows: Ints, values: Floats, size: int, damping: float) -> Floats:
+    """Each row's mean, shrunk as if it had `damping` more values of zero."""
+    means: Floats = np.bincount(rows, values, size) / (np.bincount(rows, minlength=size) + damping)
+    return means.astype(np.float32)

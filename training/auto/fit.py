@@ -108,10 +108,10 @@ class AutoFitter:
             opinions = opinions_of(profile.events, self.feedback, self.scale)
             tastes.append(Taste(encoder.person(profile), opinions, np.empty(0, np.float32), 0.0))
         seen = [visible.of(user).items.copy() for user in users.tolist()]
-        lists = Lists.of(
-            signals, ExactIndex(encoder.item_vectors, self.run.device), tastes, seen, users, hidden
-        )
-        return replace(lists, relevant=np.diff(self.holdout.hidden.offsets)[users])
+        index = ExactIndex(encoder.item_vectors, self.run.device)
+        # Hidden items that the model has no row for still count against it.
+        relevant = np.diff(self.holdout.hidden.offsets)[users]
+        return Lists.of(signals, index, tastes, seen, users, hidden, relevant)
 
     def _tables(self, snapshot: Snapshot, encoder: UserEncoder) -> dict[str, Array]:
         return signal_tables(

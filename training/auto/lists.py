@@ -46,6 +46,7 @@ class Lists:
         seen: Sequence[Ints],
         users: Ints,
         hidden: Log,
+        relevant: Ints,
     ) -> Self:
         rows = np.full((len(users), POOL), -1)
         features = np.zeros((*rows.shape, len(FEATURES)), np.float32)
@@ -55,7 +56,7 @@ class Lists:
             for position, found in enumerate(signals.shortlists(index, tastes[block], seen[block]), start):
                 filled = position, slice(len(found.rows))
                 rows[filled], features[filled], penalties[filled] = found
-        return cls(features, penalties, hits_in(rows, users, hidden), np.diff(hidden.offsets)[users])
+        return cls(features, penalties, hits_in(rows, users, hidden), relevant)
 
     def __len__(self) -> int:
         return len(self.hits)

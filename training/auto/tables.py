@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from kgrec.arrays import Array, Floats, Ints, offsets_of, unit_rows
+from kgrec.arrays import Array, Floats, Ints, damped_means, offsets_of, unit_rows
 from kgrec.feedback import Feedback
 from kgrec.history import Log, Profile
 from kgrec.ranking.auto.opinions import Opinions, opinions_of
@@ -82,9 +82,7 @@ def _item_statistics(log: Log, every: Opinions, count: int) -> Floats:
 
 
 def _shrunk_mean(items: Ints, values: Floats, count: int) -> Floats:
-    usual = values.mean() if len(values) else 0.0
-    means: Floats = np.bincount(items, values - usual, count) / (np.bincount(items, minlength=count) + 5)
-    return means
+    return damped_means(items, values - (values.mean() if len(values) else 0.0), count, 5)
 
 
 def _csr_arrays(prefix: str, matrix: sp.csr_array) -> dict[str, Array]:

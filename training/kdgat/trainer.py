@@ -69,7 +69,8 @@ class Trainer:
     def fit(self, holdout: Holdout) -> dict[str, float]:
         """Train on the visible events until validation stops improving, and return its metrics."""
         recipe, plan = self.recipe, self.plan
-        material = self._use(holdout.visible)
+        self.graph = self._graph_of(holdout.visible)
+        material = self._material()
         validate = Validation(self.graph, material.reach, holdout)
         checkpoints = Checkpoints(self.run.shelf, "kdgat-fit", self.objective, self.optimizer)
         start, best = Best.unpacked(checkpoints.restore())
@@ -95,9 +96,10 @@ class Trainer:
 
     def refit(self) -> None:
         """Go on with the held-out events too, while the learning rate falls to zero."""
-        material, first = self._use(self.snapshot), self.best_step
+        self.graph = self._graph_of(self.snapshot)
         if not self.recipe.refit:
             return
+        material, first = self._material(), self.best_step
         end = first + max(math.ceil(self.recipe.refit * first), FEWEST_REFIT_STEPS)
         checkpoints = Checkpoints(self.run.shelf, "kdgat-refit", self.objective, self.optimizer)
         start = max(first, Best.unpacked(checkpoints.restore())[0])
@@ -139,8 +141,7 @@ class Trainer:
             raise Diverged(NAME)
         self.run.plot("loss", done, value)
 
-    def _use(self, snapshot: Snapshot) -> Material:
-        self.graph = self._graph_of(snapshot)
+    def _material(self) -> Material:
         return Material(self.graph, self.recipe, self.plan, distributed.size())
 
     def _graph_of(self, snapshot: Snapshot) -> CollaborativeGraph:

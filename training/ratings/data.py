@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kgrec.arrays import Floats, Ints, Mask, offsets_of
+from kgrec.arrays import Floats, Mask, offsets_of
 from kgrec.history import Log
 from kgrec.rating.model import Units
 from kgrec.rating.scale import infer_scale
@@ -86,9 +86,3 @@ def held_out(log: Log, random: np.random.Generator) -> Mask:
     hidden &= validated[log.users]
     hidden[log.offsets[:-1][np.bincount(log.users, hidden) == sizes]] = False
     return hidden
-
-
-def damped_means(rows: Ints, values: Floats, size: int, damping: float) -> Floats:
-    """Each row's mean, shrunk as if it had `damping` more values of zero."""
-    means: Floats = np.bincount(rows, values, size) / (np.bincount(rows, minlength=size) + damping)
-    return means.astype(np.float32)

@@ -3,11 +3,9 @@
 import numpy as np
 import scipy.sparse as sp
 
-from kgrec.arrays import Floats
+from kgrec.arrays import Floats, damped_means
 from kgrec.history import Log
 from kgrec.rating.sequence import USER_DAMPING
-
-from .data import damped_means
 
 ITEM_DAMPING = 5.0
 SIZE_DAMPING = 300

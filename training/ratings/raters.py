@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgrec.arrays import offsets_of, read_only, unit_rows
+from kgrec.arrays import damped_means, offsets_of, read_only, unit_rows
 from kgrec.bundle.format import Part
 from kgrec.history import Log
 from kgrec.rating.factors import Factors
 from kgrec.rating.sequence import Lstm
 
 from ..run import Run
-from .data import RatingData, damped_means
+from .data import RatingData
 
 ITEM_DAMPING = 3.0
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..arrays import Array, Floats, Ints, Mask
 from ..bundle.data import TrainedData
+from ..errors import NotFound
 from ..history import Events, Profile
 
 if TYPE_CHECKING:  # training reads this module on machines that have no database driver
@@ -67,6 +68,11 @@ class Catalogue:
     def find(self, item_id: str) -> int | None:
         row = self._rows.get(item_id)
         return row if row is not None and self._columns["exists"][row] else None
+
+    def row_of(self, item_id: str) -> int:
+        if (row := self.find(item_id)) is None:
+            raise NotFound(f"There is no item {item_id!r}.")
+        return row
 
     def rows(self, item_ids: Sequence[str]) -> Ints:
         """UNKNOWN for an id that was never stored."""

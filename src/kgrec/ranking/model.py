@@ -1,4 +1,4 @@
-"""What every recommending model offers, and the plainest of them."""
+"""What every recommending model offers."""
 
 import hashlib
 from abc import ABC, abstractmethod

@@ -1,7 +1,5 @@
 """Vectors for items that had no events at training, estimated from their facts."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
@@ -55,13 +53,13 @@ class Newcomers:
 
     def subject(self, row: int) -> Floats:
         """What an item is about. A new item's year or price says who meets it, and can swamp what it is."""
-        links = [link for link in self._content.links(row).values() if link.row is not None]
-        facts = [link.row for link in links if link.relation not in self._content.scheme.edges]
-        if row in self._slots and facts:
+        links = self._content.links(row).values() if row in self._slots else ()
+        buckets = self._content.scheme.edges
+        if facts := [link.row for link in links if link.row is not None and link.relation not in buckets]:
             return self._from_facts(facts)
         return self.vectors(np.array([row]))[0]
 
-    def _from_facts(self, facts: Sequence[int | None]) -> Floats:
+    def _from_facts(self, facts: list[int]) -> Floats:
         """intercept + Σ projection[fact], the ridge regression that training fitted."""
         return self._arrays["intercept"] + self._arrays["projection"][np.array(facts, int)].sum(axis=0)
 

@@ -16,7 +16,7 @@ from ..rules.options import RecommendOptions
 from ..rules.syntax import quoted
 from ..store.graph import MOST_PEERS, Arm
 from .auto.opinions import opinions_of
-from .reasons import OPAQUE_ID, words_of
+from .reasons import is_opaque, words_of
 from .recommender import Recommender
 
 MOST_ATTRIBUTES = 30  # each costs a scan of its column
@@ -33,7 +33,7 @@ class Fact(NamedTuple):
 
     @property
     def is_readable(self) -> bool:
-        return self.node["kind"] != "entity" or not OPAQUE_ID.fullmatch(self.node["label"].replace(" ", "_"))
+        return self.node["kind"] != "entity" or not is_opaque(self.node["label"])
 
 
 def sources_of(recommender: Recommender, profile: Profile, row: int) -> list[int]:

@@ -118,7 +118,7 @@ class Reasons:
     def _is_readable(self, link: Link) -> bool:
         if link.is_attribute:
             return link.relation not in self._content.scheme.edges and link.entity not in ("true", "false")
-        return not OPAQUE_ID.fullmatch(self._entity_name(link.entity).replace(" ", "_"))
+        return not is_opaque(self._entity_name(link.entity))
 
     def _name(self, row: int) -> str:
         return self._catalogue.title(row) or f"item {self._catalogue.ids[row]}"
@@ -133,6 +133,10 @@ def words_of(name: str) -> str:
     if "://" in name:
         name = unquote(re.split("[/#]", name.rstrip("/"))[-1])
     return name.replace("_", " ")
+
+
+def is_opaque(label: str) -> bool:
+    return bool(OPAQUE_ID.fullmatch(label.replace(" ", "_")))
 
 
 def _singular(noun: str) -> str:

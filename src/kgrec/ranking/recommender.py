@@ -1,4 +1,4 @@
-"""The one scoring path. The API, the command line and evaluation all get their lists here."""
+"""The one scoring path. The API and the command line both get their lists here."""
 
 import time
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from ..arrays import Floats, Ints
 from ..bundle.index import VectorIndex
 from ..bundle.parts import AUTO, CONTENT, DATA, KDGAT, RATINGS
 from ..bundle.texts import Texts
-from ..errors import Conflict, NotFound
+from ..errors import Conflict
 from ..history import NO_EVENTS, Profile
 from ..live.catalogue import ItemMap
 from ..live.state import Live
@@ -20,7 +20,7 @@ from ..rating.scale import Scale
 from ..records import Action
 from ..replies import Interest, Reason
 from ..rules.arrangement import NOTHING, Scored
-from ..rules.options import RecommendOptions, SimilarOptions
+from ..rules.options import ListOptions, RecommendOptions, SimilarOptions
 from ..rules.pages import Pages
 from .auto.model import AutoModel
 from .auto.opinions import opinions_of
@@ -117,8 +117,7 @@ class Recommender:
     def finish(self, request: Prepared, pool: Scored) -> Listing:
         model, query, options = request.model, request.query, request.options
         if model is None or query is None:
-            items = self.pages.page(NOTHING, lambda: NOTHING, options, request.hidden)
-            return Listing(items, "popular", self._by_popularity(items) if options.explain else None)
+            return self._popular(options, request.hidden)
         items = self.pages.page(
             model.head(query.taste, pool), lambda: model.scores(query.taste), options, request.hidden
         )
@@ -133,16 +132,13 @@ class Recommender:
         return Listing(items, "personalized", reasons)
 
     def similar_items(self, item_id: str, profile: Profile, options: SimilarOptions) -> Listing:
-        catalogue, similarity = self.live.catalogue, self.similarity
-        if (anchor := catalogue.find(item_id)) is None:
-            raise NotFound(f"There is no item {item_id!r}.")
+        anchor, similarity = self.live.catalogue.row_of(item_id), self.similarity
         hidden = self._hidden(profile, options.include_seen)
         left_out = np.concatenate([hidden, self.pages.variants_of(anchor)])
         together = similarity.together(anchor) if similarity and options.kind == "together" else NOTHING
         head = together if len(together.rows) or not similarity else similarity.nearest(anchor)
         if similarity is None or not len(head.rows):
-            items = self.pages.page(NOTHING, lambda: NOTHING, options, left_out)
-            return Listing(items, "popular", self._by_popularity(items) if options.explain else None)
+            return self._popular(options, left_out)
         head = similarity.personalised(head, profile)
         items = self.pages.page(head, lambda: similarity.to_every_item(anchor), options, left_out)
         reasons = None
@@ -170,8 +166,10 @@ class Recommender:
     def _hidden(self, profile: Profile, include_seen: bool) -> Ints:
         return NOTHING.rows if include_seen else self.live.feedback.hidden(profile.events, time.time())
 
-    def _by_popularity(self, items: Scored) -> list[list[Reason]]:
-        return list(map(self._reasons.from_popularity, items.rows.tolist()))
+    def _popular(self, options: ListOptions, left_out: Ints) -> Listing:
+        items = self.pages.page(NOTHING, lambda: NOTHING, options, left_out)
+        reasons = list(map(self._reasons.from_popularity, items.rows.tolist())) if options.explain else None
+        return Listing(items, "popular", reasons)
 
     def _likeness(self, rows: Ints) -> Floats:
         """How alike items are, for diversity: by vectors or by attributes, whichever says more."""

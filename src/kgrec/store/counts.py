@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from .changes import Kind
 from .database import Database
-from .tables import changes, items, triple_is_visible, triples, users
+from .tables import changes, item_exists, items, triple_is_visible, triples, user_exists, users
 
 
 class Counts(NamedTuple):
@@ -22,12 +22,11 @@ def read(database: Database) -> Counts:
         query = sa.select(sa.func.count()).select_from(known).where(changes.c.kind == kind, exists)
         return connection.execute(query).scalar_one()
 
-    has_events = changes.c.events > 0
     with database.read() as connection:
         return Counts(
             events=event_count(connection),
-            users=total("user", users.c.user_id, ~users.c.deleted | has_events),
-            items=total("item", items.c.item_id, ~items.c.deleted | (items.c.deleted.is_(None) & has_events)),
+            users=total("user", users.c.user_id, user_exists),
+            items=total("item", items.c.item_id, item_exists),
             triples=connection.execute(
                 sa.select(sa.func.count()).select_from(triples).where(triple_is_visible)
             ).scalar_one(),

@@ -115,7 +115,3 @@ def merge(database: Database, source_id: str, target_id: str) -> int:
         if moved := connection.execute(move).rowcount:
             changes.record(connection, revision, "user", {source_id: -moved, target_id: moved})
         return moved
-
-
-def last_serial(connection: sa.Connection) -> int:
-    return connection.scalar(sa.select(sa.func.max(events.c.id))) or 0

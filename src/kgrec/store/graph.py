@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from .database import Database
-from .tables import changes, items, triple_is_visible, triples
+from .tables import changes, item_exists, items, triple_is_visible, triples
 
 MOST_ARMS = 100  # in each direction
 MOST_PEERS = 40
@@ -52,7 +52,7 @@ def count_items_in_graph(database: Database) -> int:
         .select_from(changes.outerjoin(items, items.c.item_id == changes.c.key))
         .where(
             changes.c.kind == "item",
-            ~items.c.deleted | (items.c.deleted.is_(None) & (changes.c.events > 0)),
+            item_exists,
             sa.or_(sa.cast(items.c.attributes, sa.Text) != "{}", *in_a_triple),
         )
     )

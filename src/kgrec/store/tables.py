@@ -161,6 +161,10 @@ staged_counts = sa.Table(
     sa.Column("events", sa.BigInteger, nullable=False),
 )
 
+# On `changes` outer-joined to `users` or `items`. New events bring back a deleted user, but not an item.
+user_exists = ~users.c.deleted | (changes.c.events > 0)
+item_exists = ~items.c.deleted | (items.c.deleted.is_(None) & (changes.c.events > 0))
+
 versions = sa.Table(
     "model_versions",
     schema,

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from .database import Database
-from .tables import changes, users
+from .tables import changes, user_exists, users
 
 
 def every_user_id(database: Database, limit: int | None = None) -> list[str]:
@@ -11,7 +11,7 @@ def every_user_id(database: Database, limit: int | None = None) -> list[str]:
     query = (
         sa.select(changes.c.key)
         .outerjoin(users, users.c.user_id == changes.c.key)
-        .where(changes.c.kind == "user", ~users.c.deleted | (changes.c.events > 0))
+        .where(changes.c.kind == "user", user_exists)
     )
     with database.connect() as connection:
         return list(connection.scalars(query.order_by(changes.c.key).limit(limit)))
