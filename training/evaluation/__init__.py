@@ -1,0 +1,1 @@
+"""Judges models on interactions that they never saw."""
