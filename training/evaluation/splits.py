@@ -46,7 +46,7 @@ def of_items(snapshot: Snapshot, seed: int, share: float) -> Holdout:
 
 
 def without_times(snapshot: Snapshot, seed: int) -> Snapshot:
-    """Each user's items in a random order. Events on one item keep theirs, so the last rating still counts."""
+    """Each user's items in a random order. Events on one item keep theirs: the last rating counts."""
     log = snapshot.log
     pairs, pair_of = np.unique(log.pairs(), return_inverse=True)
     order = np.lexsort((np.random.default_rng(seed).random(len(pairs))[pair_of], log.users))
