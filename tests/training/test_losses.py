@@ -9,18 +9,14 @@ from kgrec.training.kdgat.losses import SumOfExponentials, bpr_loss, softmax_los
 from kgrec.training.kdgat.moco import Queue, info_nce
 from kgrec.training.kdgat.network import BiInteraction, NormedProjection
 from kgrec.training.kdgat.sampling import NegativeSampler, TripleSampler
+from kgrec.training.pairs import Pairs
 from kgrec.training.transr import TransR
 
 
 def test_bpr_by_hand():
-    users, liked, sampled = (
-        torch.tensor([[1.0, 2], [1, 1]]),
-        torch.tensor([[2.0, 1], [0, 0]]),
-        torch.ones(2, 2),
-    )
-    assert bpr_loss(users, liked, sampled, torch.tensor([1.0, 0])) == pytest.approx(
-        math.log(1 + math.exp(-1))
-    )
+    users, items = torch.tensor([[1.0, 2], [1, 1]]), torch.tensor([[2.0, 1], [0, 0], [1, 1]])
+    pairs = Pairs(*torch.tensor([[0, 1], [0, 1], [2, 2]]), valid=torch.tensor([1.0, 0]))
+    assert bpr_loss(users, items, pairs) == pytest.approx(math.log(1 + math.exp(-1)))
 
 
 def test_the_hand_written_softmax_equals_cross_entropy_with_visible_items_masked():

@@ -10,7 +10,7 @@ from torch import Tensor
 from kgrec.arrays import Floats, Ints, offsets_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Adjacency:
     """Edges sorted by head (CSR). A head listens to its tails."""
 

@@ -23,6 +23,7 @@ RELATION_TABLES = ("kg.rel_emb.weight", "kg.projections")
 
 @torch.no_grad()
 def export(encoder: Encoder, graph: CollaborativeGraph, snapshot: Snapshot, recipe: RankingRecipe) -> Part:
+    assert not encoder.static, "serving evaluates dynamic attention only"
     reach, knowledge = Reach.of(graph, recipe.layers), graph.knowledge
     nodes = encoder.nodes(reach, Views.whole(reach), encoder.scoring(), None)
     item_vectors = _array(encoder.item_vectors(nodes.items))

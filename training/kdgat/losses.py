@@ -7,11 +7,13 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from ..pairs import Pairs
 
-def bpr_loss(users: Tensor, liked: Tensor, sampled: Tensor, valid: Tensor) -> Tensor:
-    """L_BPR = −mean ln σ(ŷ_ui − ŷ_uj) (19), over the `valid` rows. Inputs are [B, D]."""
-    losses = -F.logsigmoid(torch.linalg.vecdot(users, liked - sampled))
-    return (losses * valid).sum() / valid.sum().clamp(min=1)
+
+def bpr_loss(users: Tensor, items: Tensor, pairs: Pairs) -> Tensor:
+    """L_BPR = −mean ln σ(ŷ_ui − ŷ_uj) (19), over the valid pairs. Inputs are [users, D] and [items, D]."""
+    apart = items.index_select(0, pairs.liked) - items.index_select(0, pairs.sampled)
+    return pairs.mean(-F.logsigmoid(torch.linalg.vecdot(users.index_select(0, pairs.owners), apart)))
 
 
 def softmax_loss(others: Tensor, hidden_logits: Tensor, hidden_users: Tensor, weights: Tensor) -> Tensor:

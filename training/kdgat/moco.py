@@ -40,6 +40,30 @@ def info_nce(queries: Tensor, positives: Tensor, owners: Tensor, queue: Queue, t
     return ((positive.exp() + negatives).log() - positive).mean()
 
 
+def in_batch_info_nce(queries: Tensor, keys: Tensor, owners: Tensor, temperature: float) -> Tensor:
+    """The same with j over the batch's keys, which have gradients too. Row n's positive is key n."""
+    twins = (owners[:, None] == owners).fill_diagonal_(False)
+    logits = (queries / temperature @ keys.T).masked_fill(twins, -torch.inf)
+    return F.cross_entropy(logits, torch.arange(len(keys), device=keys.device))
+
+
+def in_batch_contrast(
+    encoder: Encoder,
+    queries: tuple[Tensor, Tensor],
+    keys: tuple[Tensor, Tensor],
+    users: Tensor,
+    items: Tensor,
+    temperature: float,
+) -> Tensor:
+    """L_CL without MoCo: one encoder makes both views."""
+    q_user, q_item, k_user, k_item = (F.normalize(encoder.projection(e), dim=1) for e in (*queries, *keys))
+    return (
+        in_batch_info_nce(q_user, k_user, users, temperature)
+        + in_batch_info_nce(q_item, k_item, items, temperature)
+        + in_batch_info_nce(q_user, k_item, items, temperature)
+    )
+
+
 class MomentumContrast(nn.Module):
     def __init__(
         self, query_encoder: Encoder, queue_length: int, momentum: float, temperature: float
@@ -47,7 +71,7 @@ class MomentumContrast(nn.Module):
         super().__init__()
         self.momentum, self.temperature = momentum, temperature
         self.key_encoder = copy.deepcopy(query_encoder).requires_grad_(False)
-        dimensions = query_encoder.kg.node_emb.embedding_dim
+        dimensions = query_encoder.projected_width
         self.user_queue, self.item_queue = Queue(queue_length, dimensions), Queue(queue_length, dimensions)
 
     @torch.no_grad()

@@ -13,6 +13,7 @@ from kgrec.recipes.ranking import RankingRecipe
 from ..graph.adjacency import Adjacency
 from ..graph.attention import Scoring, attend
 from ..graph.collaborative import CollaborativeGraph, Users
+from ..graph.static_attention import StaticAttention
 from ..transr import TransR
 from .plan import Plan
 
@@ -111,11 +112,11 @@ class Encoder(nn.Module):
             nn.init.normal_(self.kg.node_emb.weight, std=0.1)
         self.item_bias = nn.Parameter(torch.zeros(graph.item_count))
         self.attention = Attention(d, recipe)
+        self.static = StaticAttention(self.kg) if recipe.attention == "static" else None
         self.layers = nn.ModuleList(BiInteraction(d, recipe.slope) for _ in range(recipe.layers))
         # z = W⁽²⁾ ReLU(W⁽¹⁾ e*) (13), for the contrastive loss only
-        self.projection = nn.Sequential(
-            nn.Linear(joined, d, bias=False), nn.ReLU(), nn.Linear(d, d, bias=False)
-        )
+        head = nn.Sequential(nn.Linear(joined, d, bias=False), nn.ReLU(), nn.Linear(d, d, bias=False))
+        self.projection, self.projected_width = (head, d) if recipe.projection else (nn.Identity(), joined)
 
     def embeddings(self) -> list[nn.Parameter]:
         return [self.kg.node_emb.weight, self.item_bias]
@@ -125,19 +126,21 @@ class Encoder(nn.Module):
 
     def scoring(self) -> Scoring:
         """The same for every view, since views differ only in their edges."""
+        if self.static:
+            return self.static.flat()
         return self.attention(self.kg.node_emb.weight, self.kg.rel_emb.weight)
 
     def nodes(self, reach: Reach, view: View, scoring: Scoring, noise: torch.Generator | None) -> Nodes:
         values = [self.kg.node_emb.weight]
         for layer in self.layers[:-1]:
             assert reach.inner is not None and view.inner is not None
-            heard = attend(reach.inner, view.inner, scoring, values[-1])
-            values.append(self._dropped(layer(values[-1], heard), noise))
+            heard = self._heard(reach.inner, view.inner, scoring, values[-1])
+            values.append(dropped(layer(values[-1], heard), self.dropout, noise))
         count = reach.last.head_count
-        heard = attend(
+        heard = self._heard(
             reach.last, view.last, scoring._replace(head_part=scoring.head_part[:count]), values[-1]
         )
-        last = self._dropped(self.layers[-1](values[-1][:count], heard), noise)
+        last = dropped(self.layers[-1](values[-1][:count], heard), self.dropout, noise)
         return Nodes(scoring, values, _joined([*(value[:count] for value in values[1:]), last]))
 
     def users(self, nodes: Nodes, users: Users, weights: Tensor, noise: torch.Generator | None) -> Tensor:
@@ -145,8 +148,8 @@ class Encoder(nn.Module):
         scoring = nodes.scoring._replace(head_part=nodes.scoring.head_part.index_select(0, users.nodes))
         states = [nodes.values[0].index_select(0, users.nodes)]
         for layer, values in zip(self.layers, nodes.values, strict=True):
-            heard = attend(users.edges, weights, scoring, values)
-            states.append(self._dropped(layer(states[-1], heard), noise))
+            heard = self._heard(users.edges, weights, scoring, values, users.nodes)
+            states.append(dropped(layer(states[-1], heard), self.dropout, noise))
         return _joined(states[1:])
 
     def user_vectors(self, users: Tensor) -> Tensor:
@@ -160,13 +163,20 @@ class Encoder(nn.Module):
             return items
         return torch.cat([_unit(items), self.temperature * bias[:, None]], dim=1)
 
-    def _dropped(self, e: Tensor, noise: torch.Generator | None) -> Tensor:
-        if noise is None or not self.dropout:
-            return e
-        # Random numbers are slow on a CPU, so rows draw their masks from a small pool.
-        pool = torch.rand(min(len(e), 256), e.shape[1], generator=noise, device=e.device) >= self.dropout
-        drawn = torch.randint(len(pool), (len(e),), generator=noise, device=e.device)
-        return e * (pool / (1 - self.dropout)).index_select(0, drawn)
+    def _heard(
+        self, edges: Adjacency, weights: Tensor, scoring: Scoring, values: Tensor, heads: Tensor | None = None
+    ) -> Tensor:
+        return attend(edges, weights * self.static(edges, heads) if self.static else weights, scoring, values)
+
+
+def dropped(e: Tensor, rate: float, noise: torch.Generator | None) -> Tensor:
+    """Message dropout. There is no noise outside training."""
+    if noise is None or not rate:
+        return e
+    # Random numbers are slow on a CPU, so rows draw their masks from a small pool.
+    pool = torch.rand(min(len(e), 256), e.shape[1], generator=noise, device=e.device) >= rate
+    drawn = torch.randint(len(pool), (len(e),), generator=noise, device=e.device)
+    return e * (pool / (1 - rate)).index_select(0, drawn)
 
 
 def _joined(layers: list[Tensor]) -> Tensor:

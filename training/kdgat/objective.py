@@ -11,14 +11,14 @@ from kgrec.recipes.ranking import RankingRecipe
 
 from ..graph.attention import Scoring
 from ..graph.collaborative import CollaborativeGraph, Users
+from ..pairs import PairSampler
 from .losses import SumOfExponentials, bpr_loss, softmax_loss
-from .moco import MomentumContrast
+from .moco import MomentumContrast, in_batch_contrast
 from .network import Encoder, Reach
 from .plan import Plan
 from .sampling import NegativeSampler, TripleSampler, Views, below, some_of
 
 KG_BATCH = 4096
-NEGATIVE_TRIES = 4
 
 
 class Batch(NamedTuple):
@@ -43,14 +43,16 @@ class Material(nn.Module):
         self.batches = [
             Batch(users, torch.from_numpy(users.rows).to(graph.device)) for users in graph.users(groups)
         ]
-        self.pairs_per_step = math.ceil(plan.batch_size / shares)
         users_per_item = np.bincount(graph.interactions[:, 2], minlength=graph.item_count)
         self.negatives = NegativeSampler(users_per_item, recipe.negatives)
         triples = graph.triples_with_users()[0] if graph.user_embeddings else graph.knowledge.triples
         self.triples = TripleSampler(triples, graph.node_count, KG_BATCH) if len(triples) else None
+        self.turns_per_epoch = count
         if recipe.objective == "bpr":
-            edges, positions = self.batches[0].users.edges, self.batches[0].users.interactions
-            self.sorted_pairs = (edges.heads * graph.item_count + edges.tails)[positions].sort().values
+            self.pairs = PairSampler(
+                self.batches[0].users, graph.item_count, math.ceil(plan.batch_size / shares)
+            )
+            self.turns_per_epoch = math.ceil(len(graph.interactions) / self.pairs.count)
         self.to(graph.device)
 
 
@@ -58,12 +60,18 @@ class Objective(nn.Module):
     def __init__(self, encoder: Encoder, recipe: RankingRecipe, plan: Plan) -> None:
         super().__init__()
         self.encoder, self.recipe, self.plan = encoder, recipe, plan
-        self.contrast = MomentumContrast(
-            encoder, recipe.queue_length, plan.momentum, recipe.contrast_temperature
+        self.contrast = (
+            MomentumContrast(encoder, recipe.queue_length, plan.momentum, recipe.contrast_temperature)
+            if recipe.moco
+            else None
         )
 
-    def forward(self, material: Material, turn: int, auxiliary: bool, noise: torch.Generator) -> Tensor:
+    def forward(self, material: Material, auxiliary: bool, turn: int, noise: torch.Generator) -> Tensor:
         recipe, batch = self.recipe, material.batches[turn % len(material.batches)]
+        if turn % material.turns_per_epoch == 0:
+            for encoder in self.modules():
+                if isinstance(encoder, Encoder) and encoder.static:
+                    encoder.static.refresh(encoder.kg)
         scoring = self.encoder.scoring()
         query_view = None
         if recipe.objective == "softmax":
@@ -75,7 +83,7 @@ class Objective(nn.Module):
             loss = loss + recipe.auxiliary_every * recipe.kg_weight * kg_loss
         if auxiliary and recipe.contrast_weight:
             query_view = query_view or _in_a_view(self.encoder, material, batch.users, scoring, noise)
-            contrast_loss = self._contrast(material, batch, query_view, noise)
+            contrast_loss = self._contrast(material, batch, scoring, query_view, noise)
             loss = loss + recipe.auxiliary_every * recipe.contrast_weight * contrast_loss
         return loss
 
@@ -114,30 +122,32 @@ class Objective(nn.Module):
     def _bpr(self, material: Material, users: Users, scoring: Scoring, noise: torch.Generator) -> Tensor:
         nodes = self.encoder.nodes(material.reach, Views.whole(material.reach), scoring, noise)
         encoded = self.encoder.users(nodes, users, users.edges.weights, noise)
-        item_count, known = len(nodes.items), material.sorted_pairs
-        pairs = known[below(len(known), (material.pairs_per_step,), noise)]
-        owners, liked = pairs // item_count, pairs % item_count
-        # A fixed number of tries at an item that the user has not seen, so that no loop waits on the device.
-        tries = owners[:, None] * item_count + below(item_count, (len(pairs), NEGATIVE_TRIES), noise)
-        unseen = known[torch.searchsorted(known, tries).clamp(max=len(known) - 1)] != tries
-        valid, choice = unseen.float().max(dim=1, keepdim=True)
-        sampled = tries.gather(1, choice)[:, 0] % item_count
-        liked_items, sampled_items = (nodes.items.index_select(0, rows) for rows in (liked, sampled))
-        return bpr_loss(encoded.index_select(0, owners), liked_items, sampled_items, valid[:, 0])
+        return bpr_loss(encoded, nodes.items, material.pairs.draw(noise))
 
     def _contrast(
-        self, material: Material, batch: Batch, query_view: tuple[Tensor, Tensor], noise: torch.Generator
+        self,
+        material: Material,
+        batch: Batch,
+        scoring: Scoring,
+        query_view: tuple[Tensor, Tensor],
+        noise: torch.Generator,
     ) -> Tensor:
-        self.contrast.follow(self.encoder)
-        key_encoder, users = self.contrast.key_encoder, batch.users
-        with torch.no_grad():
-            key_view = _in_a_view(key_encoder, material, users, key_encoder.scoring(), noise)
+        users = batch.users
+        if self.contrast:
+            self.contrast.follow(self.encoder)
+            key_encoder = self.contrast.key_encoder
+            with torch.no_grad():
+                key_view = _in_a_view(key_encoder, material, users, key_encoder.scoring(), noise)
+        else:
+            key_view = _in_a_view(self.encoder, material, users, scoring, noise)
         pairs = users.interactions[below(len(users.interactions), (self.recipe.contrast_batch,), noise)]
         owners, items = users.edges.heads[pairs], users.edges.tails[pairs]
         queries, keys = (
             (u.index_select(0, owners), i.index_select(0, items)) for u, i in (query_view, key_view)
         )
-        return self.contrast(self.encoder, queries, keys, batch.rows[owners], items)
+        if self.contrast:
+            return self.contrast(self.encoder, queries, keys, batch.rows[owners], items)
+        return in_batch_contrast(self.encoder, queries, keys, owners, items, self.recipe.contrast_temperature)
 
 
 def _in_a_view(

@@ -11,6 +11,9 @@ class RankingRecipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
     # The network
     dimensions: int | None = Field(default=None, ge=2, le=1024, description="d, the embedding size.")
     layers: int = Field(default=1, ge=1, le=4, description="L, the hops mixed into a node.")
+    attention: Literal["dynamic", "static"] = Field(
+        default="dynamic", description="static is KGAT's, the ablation -d. It cannot be served."
+    )
     attention_dimensions: int = Field(default=16, ge=1, le=256, description="Rows of the attention's W.")
     transform_rank: int | None = Field(default=8, ge=1, le=1024, description="Of Transform; None is full.")
     relation_dimensions: int = Field(default=16, ge=1, le=1024, description="TransR's relation space.")
@@ -32,6 +35,8 @@ class RankingRecipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
     auxiliary_every: int = Field(default=8, ge=1, description="Steps between auxiliary losses.")
     contrast_temperature: float = Field(default=1.0, ge=0.03, description="T in InfoNCE.")
     contrast_batch: int = Field(default=256, ge=1, le=65_536, description="Nodes contrasted at each level.")
+    moco: bool = Field(default=True, description="Otherwise negatives come from the batch, the ablation -m.")
+    projection: bool = Field(default=True, description="Otherwise InfoNCE reads e* itself, the ablation -p.")
     queue_length: int = Field(default=1024, ge=1, le=262_144, description="Negatives in each MoCo queue.")
     momentum: float | None = Field(default=None, ge=0, lt=1, description="m, of the key encoder.")
 

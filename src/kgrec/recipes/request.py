@@ -36,7 +36,11 @@ class TrainingRequest(BaseModel, frozen=True, extra="forbid"):
 
     @model_validator(mode="after")
     def _has_valid_settings(self) -> Self:
-        self.recipes()
+        if self.recipes().ranking.attention == "static":
+            raise ValueError(
+                "setting ranking.attention: static attention cannot be served; "
+                "`kgrec experiment ablations` measures it"
+            )
         return self
 
     def recipes(self) -> Recipes:
