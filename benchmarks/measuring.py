@@ -4,13 +4,14 @@ import csv
 import math
 import os
 import shlex
+import socket
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,6 +67,25 @@ def fresh_home() -> Iterator[Home]:
         del os.environ[name]
     with tempfile.TemporaryDirectory(prefix="kgrec-benchmark-") as folder:
         yield Home(Path(folder))
+
+
+@contextmanager
+def running(command_for, **variables):
+    """A server on a free port, once it listens. Yields the port and the process."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(
+        [word for word in command_for(port) if word], env=os.environ | variables, **quiet
+    ) as server:
+        try:
+            while server.poll() is None:
+                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                    break
+                time.sleep(0.2)
+            yield port, server
+        finally:
+            server.terminate()
 
 
 def rows_in(path: Path) -> list[dict[str, str]]:

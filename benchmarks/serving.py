@@ -4,16 +4,12 @@ kgrec serves the model in KGREC_HOME from one process, with keys on. The event c
 """
 
 import argparse
-import os
 import re
-import socket
 import subprocess
 import sys
 import tempfile
-import time
-from contextlib import contextmanager, suppress
 
-from measuring import peer_command
+from measuring import peer_command, running
 
 from kgrec.settings import load_settings
 from kgrec.store import keys
@@ -40,24 +36,6 @@ arguments = parser.parse_args()
 settings = load_settings()
 database = Database.open(settings)
 key, users = keys.load(database, settings).api, [user for user in every_user_id(database) if user.isalnum()]
-
-
-@contextmanager
-def running(command_for, **variables):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(
-        [word for word in command_for(port) if word], env=os.environ | variables, **quiet
-    ) as server:
-        try:
-            while server.poll() is None:
-                with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                    break
-                time.sleep(0.2)
-            yield port
-        finally:
-            server.terminate()
 
 
 def load(label, port, path, body="", warm_up=1):
@@ -95,16 +73,16 @@ def peer(redis):
 
 FILL_SECONDS = 25  # until nearly every user is cached
 if arguments.peer:
-    with running(peer("")) as port:
+    with running(peer("")) as (port, _):
         load("peer, /empty", port, "/empty")
         load("peer, no cache", port, LIST)
 if arguments.peer and arguments.redis:
-    with running(peer(arguments.redis)) as port:
+    with running(peer(arguments.redis)) as (port, _):
         load("peer, Redis", port, LIST, warm_up=FILL_SECONDS)
 if arguments.redis:
-    with running(kgrec, KGREC_REDIS_URL=arguments.redis) as port:
+    with running(kgrec, KGREC_REDIS_URL=arguments.redis) as (port, _):
         load("kgrec, Redis", port, LIST, warm_up=FILL_SECONDS)
-with running(kgrec, KGREC_CACHE_TTL="0") as port:
+with running(kgrec, KGREC_CACHE_TTL="0") as (port, _):
     load("kgrec, no cache", port, LIST)
     load("kgrec, no cache, kdgat alone", port, f"{LIST}&model=kdgat")
     load("kgrec, no cache, explain", port, f"{LIST}&explain=true")

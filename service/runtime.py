@@ -1,6 +1,5 @@
 """What one API process holds, and how a route reaches it."""
 
-import asyncio
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -10,14 +9,12 @@ from kgrec.errors import InvalidInput
 from kgrec.history import NO_EVENTS, Profile
 from kgrec.records import Action, Event
 from kgrec.settings import Settings
-from kgrec.store import events
 from kgrec.store.database import Database
 
-from . import metrics
-from .batcher import Batcher
 from .cache import open_cache
 from .follower import Follower, View
 from .pools import Pools
+from .writer import Writer
 
 
 class Runtime:
@@ -26,10 +23,7 @@ class Runtime:
         self.follower = Follower(database, settings)
         self._cache = open_cache(settings)
         self.pools = Pools(self._cache)
-        # Concurrent writes share one commit, and so one wait for the disk.
-        self._writes: Batcher[Sequence[Event], int] = Batcher(
-            lambda batches: asyncio.to_thread(events.add, database, batches)
-        )
+        self._writer = Writer(database)
 
     async def profile(
         self, view: View, user_id: str | None, history: Sequence[Action] = ()
@@ -44,11 +38,10 @@ class Runtime:
     async def store(self, batch: Sequence[Event]) -> int:
         """Returns, with the number of new events, once they are durable."""
         self._check_ratings(batch, "")
-        metrics.EVENTS.inc(stored := await self._writes.submit(batch))
-        return stored
+        return await self._writer.store(batch)
 
     async def close(self) -> None:
-        self.follower.close()
+        await self.follower.close()
         if self._cache:
             await self._cache.close()
         self.database.close()

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from kgrec.errors import NotFound
 from kgrec.records import Event, Item, Triple, User
 from kgrec.store import catalogue, changes, counts, events, snapshots, triples
+from kgrec.store.histories import load_users
 
 
 def add(database, *rows):
@@ -82,7 +83,8 @@ def test_deleting_a_user_removes_their_events_and_attributes(database):
     add(database, ("ana", "tea", {"event_id": "e1"}), ("bo", "tea", {}))
     catalogue.put(database, "user", [User(user_id="ana", attributes={"age": 3})])
     catalogue.delete(database, "user", "ana")
-    assert events.load_users(database, ["ana"]) == [([], {})]
+    ana = load_users(database, ["ana"])["ana"]
+    assert (len(ana.events), ana.attributes) == (0, {})
     assert snapshots.read(database).user_ids == ["bo"]
     with pytest.raises(NotFound):
         catalogue.get(database, "user", "ana")
@@ -93,6 +95,28 @@ def test_the_change_log_names_what_changed_after_a_revision(database):
     add(database, ("bo", "jam", {}))
     assert changes.changed_users(database, 1) == [("bo", 2)]
     assert [state[:2] for state in changes.changed_items(database, 1)] == [("jam", 2)]
+
+
+def test_the_change_log_keeps_ids_that_json_has_to_escape(database):
+    awkward = ['a"b', "a\\b", "\\u0041", "😀", "$.a", "007", "7"]
+    add(database, *((key, key, {}) for key in awkward * 2))
+    assert sorted(changes.changed_users(database, 0)) == [(key, 1) for key in sorted(awkward)]
+    assert {state[:2] for state in changes.changed_items(database, 0)} == {(key, 2) for key in awkward}
+
+
+def test_histories_load_in_time_order_and_the_longest_can_be_left_out(database):
+    long = [
+        ("busy", f"i{n % 7}", {"timestamp": 5000 - n, "type": "view" if n % 2 else None}) for n in range(4500)
+    ]
+    add(database, *long, ("ana", "tea", {"rating": 4}))
+    catalogue.put(database, "user", [User(user_id="ana", attributes={"age": 3})])
+    busy, ana, nobody = load_users(database, ["busy", "ana", "nobody"]).values()
+    assert [
+        ("busy", busy.item_ids[item], {"timestamp": at, "type": busy.type_names[kind]})
+        for item, at, kind in zip(busy.events.items, busy.events.timestamps, busy.events.types, strict=True)
+    ] == long[::-1]
+    assert (ana.events.ratings.tolist(), ana.attributes, nobody.attributes) == ([4], {"age": 3}, {})
+    assert list(load_users(database, ["busy", "ana", "nobody"], most_events=4500)) == ["ana", "nobody"]
 
 
 def test_the_longest_ids_fit_every_index(database):
@@ -112,4 +136,4 @@ def test_long_lists_stay_within_the_limit_on_bound_parameters(database):
             connection.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 32766)
 
     assert add(database, *(("ana", "tea", {"event_id": n}) for n in range(33_000))) == 33_000
-    assert len(events.load_users(database, [str(n) for n in range(66_000)])) == 66_000
+    assert len(load_users(database, [str(n) for n in range(66_000)])) == 66_000

@@ -8,12 +8,11 @@ from dataclasses import replace
 import numpy as np
 from cachetools import LRUCache
 
-from ..arrays import Ints
 from ..bundle.data import TrainedData
 from ..feedback import Feedback
 from ..history import NO_EVENTS, Events, Profile, time_order
 from ..records import Action
-from ..store.events import StoredUser
+from ..store.histories import StoredUser
 from .catalogue import UNKNOWN, Catalogue
 
 # Changes are noted by hash, so memory is fixed however many users change. A collision costs one query.
@@ -52,10 +51,11 @@ class Profiles:
 
     def remember(self, user_id: str, stored: StoredUser, revision: int) -> Profile:
         """Keep what a query found that began when the store had reached `revision`."""
-        events = NO_EVENTS
-        if stored.events:
-            item_ids, ratings, timestamps, types = zip(*stored.events, strict=True)
-            events = self._in_time_order(self._catalogue.enrol(item_ids), ratings, timestamps, types)
+        events = replace(
+            stored.events,
+            items=self._catalogue.enrol(stored.item_ids)[stored.events.items],
+            types=self._feedback.codes(stored.type_names)[stored.events.types],
+        )
         profile = Profile(events, stored.attributes, user_id)
         self._loaded[user_id] = revision, profile
         return profile
@@ -65,30 +65,17 @@ class Profiles:
         if not actions:
             return profile
         now = float(int(time.time()) + 1)
-        added = self._in_time_order(
+        added = Events(
             self._catalogue.rows([action.item_id for action in actions]),
-            [action.rating for action in actions],
-            [now if action.timestamp is None else action.timestamp for action in actions],
-            [action.type for action in actions],
+            np.array([action.rating for action in actions], np.float32),
+            np.array(
+                [now if action.timestamp is None else action.timestamp for action in actions], np.float64
+            ),
+            self._feedback.codes([action.type for action in actions]),
         )
         old, new = profile.events.columns(), added[added.items != UNKNOWN].columns()
         events = Events(*(np.concatenate([old[name], new[name]]) for name in old))
         return replace(profile, events=events[time_order(events.timestamps)])
-
-    def _in_time_order(
-        self,
-        items: Ints,
-        ratings: Sequence[float | None],
-        timestamps: Sequence[float | None],
-        types: Sequence[str | None],
-    ) -> Events:
-        events = Events(
-            items,
-            np.array(ratings, np.float32),
-            np.array(timestamps, np.float64),
-            self._feedback.codes(types),
-        )
-        return events[time_order(events.timestamps)]
 
     def _as_trained(self, user_id: str) -> Profile:
         if self._trained is None or (row := self._trained.user_ids.find(user_id)) is None:

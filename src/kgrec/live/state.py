@@ -12,9 +12,10 @@ from ..bundle.storage import Storage
 from ..feedback import Feedback
 from ..history import Profile
 from ..settings import Settings
-from ..store import changes, events
+from ..store import changes
 from ..store.changes import Head, ItemState
 from ..store.database import Database
+from ..store.histories import load_users
 from .catalogue import Catalogue
 from .profiles import Profiles
 
@@ -33,6 +34,7 @@ class Live:
         self.database, self.settings, self.bundle = database, settings, bundle
         self.version = str(head.version) if bundle else None
         self.revision = head.revision
+        self.is_ahead = False  # of the database, as after a restore or a failover to a lagging replica
         self.trained = trained = TrainedData(bundle.parts[DATA]) if bundle else None
         self.feedback = Feedback(trained.type_names if trained else [None], settings.meanings())
         self.catalogue = Catalogue(trained)
@@ -60,6 +62,7 @@ class Live:
         if update.items and len(rows := self.catalogue.update(update.items)):
             for listener in self.on_redescribed:
                 listener(rows)
+        self.is_ahead |= update.head.revision < self.revision
         self.revision = max(self.revision, update.head.revision)
 
     def load_profiles(self, user_ids: Sequence[str]) -> list[Profile]:
@@ -68,6 +71,6 @@ class Live:
         changed = [user_id for user_id, profile in found.items() if profile is None]
         loaded = {
             user_id: self.profiles.remember(user_id, stored, self.revision)
-            for user_id, stored in zip(changed, events.load_users(self.database, changed), strict=True)
+            for user_id, stored in load_users(self.database, changed).items()
         }
         return [found[user_id] or loaded[user_id] for user_id in user_ids]

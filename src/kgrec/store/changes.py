@@ -1,11 +1,12 @@
 """The change log, from which every process learns what others have written."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from functools import cache
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from .database import Database, insert
+from .database import INSERTS, Database
 from .tables import changes, items, state, versions
 
 Kind = Literal["user", "item"]
@@ -55,14 +56,29 @@ CHANGED_ITEMS = (
 
 def record(connection: sa.Connection, revision: int, kind: Kind, added_events: Mapping[str, int]) -> None:
     """Note that these users or items changed, and by how many events (0 for an edit)."""
-    if not added_events:
-        return
-    statement = insert(connection, changes)
+    if added_events:
+        given = {"of_kind": kind, "at_revision": revision, "added": added_events}
+        connection.execute(_record_from_json(connection.dialect.name), given)
+
+
+def record_rows(connection: sa.Connection, rows: sa.Select[*tuple[Any, ...]]) -> None:
+    """`record` for rows of (kind, key, revision, added events) that are in the database."""
+    connection.execute(_record(connection.dialect.name, rows))
+
+
+def _record(dialect: str, rows: sa.Select[*tuple[Any, ...]]) -> sa.Insert:
+    statement = INSERTS[dialect](changes).from_select(changes.c.keys(), rows)
     update = {"revision": statement.excluded.revision, "events": changes.c.events + statement.excluded.events}
-    connection.execute(
-        statement.on_conflict_do_update(index_elements=["kind", "key"], set_=update),
-        [{"kind": kind, "key": key, "revision": revision, "events": n} for key, n in added_events.items()],
-    )
+    return statement.on_conflict_do_update(index_elements=["kind", "key"], set_=update)
+
+
+@cache
+def _record_from_json(dialect: str) -> sa.Insert:
+    """Built once, and one statement for any number of keys, since every write runs it."""
+    added = sa.func.json_each(sa.bindparam("added", type_=sa.JSON)).table_valued("key", "value")
+    count = sa.cast(sa.cast(added.c.value, sa.Text), sa.BigInteger)
+    rows = sa.select(sa.bindparam("of_kind"), added.c.key, sa.bindparam("at_revision"), count)
+    return _record(dialect, rows.order_by(added.c.key))  # in the order of the index
 
 
 def head(database: Database) -> Head:

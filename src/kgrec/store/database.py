@@ -1,10 +1,10 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -20,6 +20,18 @@ LOCK_WAIT_SECONDS = 30
 # Without the last two, a server that vanishes would hold a query for a quarter of an hour.
 POSTGRESQL_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 60_000}
 MOST_PARAMETERS = 10_000  # SQLite binds at most 32,766 in one statement
+SQLITE_PRAGMAS = """
+    PRAGMA synchronous = FULL;  -- a commit is on the disk when it returns
+    PRAGMA cache_size = -16000;  -- KB, which hold the index pages that a batch of events dirties
+    PRAGMA wal_autocheckpoint = 10000;  -- pages; by default each such batch would be written twice
+    PRAGMA journal_size_limit = 100000000;  -- the log gives back what an import made it take
+"""
+INSERTS: dict[str, Callable[[sa.Table], sqlite.Insert | postgresql.Insert]] = {
+    "sqlite": sqlite.insert,
+    "postgresql": postgresql.insert,
+}
+
+as_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
 
 NEXT_REVISION = (
     sa.update(tables.state).values(revision=tables.state.c.revision + 1).returning(tables.state.c.revision)
@@ -29,16 +41,19 @@ NEXT_REVISION = (
 class Database:
     def __init__(self, url: str) -> None:
         self.url = _supported(url)
-        is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.is_sqlite = is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = sa.create_engine(
             self.url,
             connect_args={"timeout": LOCK_WAIT_SECONDS} if is_sqlite else POSTGRESQL_TIMEOUTS,
             # Transactions are begun by hand, so that a single query costs a single round trip.
             isolation_level="AUTOCOMMIT",
-            json_serializer=partial(json.dumps, ensure_ascii=False, separators=(",", ":")),
+            json_serializer=as_json,
             hide_parameters=True,
             max_overflow=40,
+            pool_use_lifo=True,  # SQLite drops a connection's cache whenever another one writes
         )
+        if is_sqlite:
+            sa.event.listen(self.engine, "connect", lambda driver, _: driver.executescript(SQLITE_PRAGMAS))
         # A SQLite reader that turns into a writer can fail without waiting, so writers lock at once.
         self._begin_write = "BEGIN IMMEDIATE" if is_sqlite else "BEGIN"
         self._begin_read = "BEGIN" if is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ"
@@ -97,30 +112,7 @@ class Database:
 
 def insert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
-
-
-def bulk_insert(
-    connection: sa.Connection, table: sa.Table, columns: Sequence[str], rows: Iterable[Sequence[Any]]
-) -> None:
-    """Append rows by the driver's fastest route."""
-    quote = connection.dialect.identifier_preparer.quote
-    target = f"{quote(table.name)} ({', '.join(map(quote, columns))})"
-    driver: Any = connection.connection.driver_connection
-    try:
-        if connection.dialect.name == "sqlite":
-            driver.executemany(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", rows)
-        else:
-            with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in rows:
-                    copy.write_row(row)
-    except driver_errors(connection) as error:
-        raise sa.exc.DBAPIError.instance(None, None, error, driver_errors(connection)) from error
-
-
-def driver_errors(connection: sa.Connection) -> type[Exception]:
-    errors: type[Exception] = connection.dialect.loaded_dbapi.Error
-    return errors
+    return INSERTS[connection.dialect.name](table)
 
 
 def chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:

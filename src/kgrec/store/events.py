@@ -1,42 +1,39 @@
 """Storing, reading, moving and deleting events."""
 
 import hashlib
-import os
+import secrets
 import time
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import count
+from operator import itemgetter
+from typing import Any
 
 import sqlalchemy as sa
 
 from ..records import Event
 from . import changes
-from .database import Database, bulk_insert, chunks
+from .bulk import bulk_insert
+from .database import Database
 from .imports import hidden
-from .tables import event_is_visible, events, users
+from .tables import event_is_visible, events
 
 FIELDS = ("user_id", "item_id", "type", "rating", "value", "timestamp", "order_id", "event_id")
-
-
-class StoredUser(NamedTuple):
-    """What a model may know of a user."""
-
-    events: list[tuple[str, float | None, float | None, str | None]]  # item_id, rating, timestamp, type
-    attributes: dict[str, Any]
 
 
 def identity_of(event_id: str) -> bytes:
     return hashlib.sha256(f"id:{event_id}".encode()).digest()[:16]
 
 
-def _fresh_identity(timestamp: float) -> bytes:
-    """Lets an export be imported again without doubling. The hour keeps the index's writes together."""
-    return (int(timestamp // 3600) % 2**32).to_bytes(4) + os.urandom(12)
+def _fresh_identities() -> Iterator[bytes]:
+    """They let an export be imported again without doubling, and ascend, so they share the index's pages."""
+    first = time.time_ns() << 64 | secrets.randbits(63)
+    return (number.to_bytes(16) for number in count(first))
 
 
 def add(database: Database, batches: Sequence[Sequence[Event]]) -> list[int]:
     """Store the batches in one transaction, and return how many events of each were new."""
-    now = time.time()
+    now, fresh = time.time(), _fresh_identities()
     identities = {e.event_id: identity_of(e.event_id) for batch in batches for e in batch if e.event_id}
     with database.write() as (connection, revision):
         taken = hidden.taken_identities(connection, revision, events, list(identities.values()))
@@ -45,40 +42,21 @@ def add(database: Database, batches: Sequence[Sequence[Event]]) -> list[int]:
         for batch in batches:
             before = len(rows)
             for e in batch:
-                at = now if e.timestamp is None else e.timestamp
-                identity = identities[e.event_id] if e.event_id else _fresh_identity(at)
-                if identity in taken:
+                if e.event_id is None:
+                    identity = next(fresh)
+                elif (identity := identities[e.event_id]) in taken:
                     continue
-                taken.add(identity)
+                else:
+                    taken.add(identity)
+                at = now if e.timestamp is None else e.timestamp
                 rows.append(
                     (e.user_id, e.item_id, e.type, e.rating, e.value, at, e.order_id, e.event_id, identity)
                 )
             counts.append(len(rows) - before)
         bulk_insert(connection, events, (*FIELDS, "identity"), rows)
-        changes.record(connection, revision, "user", Counter(row[0] for row in rows))
-        changes.record(connection, revision, "item", Counter(row[1] for row in rows))
+        changes.record(connection, revision, "user", Counter(map(itemgetter(0), rows)))
+        changes.record(connection, revision, "item", Counter(map(itemgetter(1), rows)))
     return counts
-
-
-_WANTED: sa.BindParameter[Sequence[str]] = sa.bindparam("user_ids", expanding=True)
-_HISTORIES = (
-    sa.select(events.c.user_id, events.c.item_id, events.c.rating, events.c.timestamp, events.c.type)
-    .where(events.c.user_id.in_(_WANTED), event_is_visible)
-    .order_by(events.c.user_id, events.c.id)
-)
-_ATTRIBUTES = sa.select(users.c.user_id, users.c.attributes).where(users.c.user_id.in_(_WANTED))
-
-
-def load_users(database: Database, user_ids: Sequence[str]) -> list[StoredUser]:
-    """Each user's events, in stored order, and attributes. An unknown user has neither."""
-    histories = defaultdict(list)
-    attributes: dict[str, dict[str, Any]] = {}
-    with database.connect() as connection:
-        for chunk in chunks(user_ids):
-            for row in connection.execute(_HISTORIES, {"user_ids": chunk}).all():
-                histories[row[0]].append(row[1:])
-            attributes.update(connection.execute(_ATTRIBUTES, {"user_ids": chunk}).all())
-    return [StoredUser(histories[user_id], attributes.get(user_id, {})) for user_id in user_ids]
 
 
 def newest_first(database: Database, user_id: str, limit: int, offset: int) -> list[dict[str, Any]]:

@@ -23,7 +23,7 @@ def migrate(database: "Database") -> None:
         if _revision(connection) == HEAD:
             return
     # Several processes may start at once: one migrates, and the others then find nothing to do.
-    if database.url.get_backend_name() == "sqlite":
+    if database.is_sqlite:
         with FileLock(f"{database.url.database}.lock"):
             with database.connect() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")

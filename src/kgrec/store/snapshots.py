@@ -1,38 +1,19 @@
 """Reads everything that training needs, at one revision."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
-from ..arrays import Array, Ints, offsets_of
+from ..arrays import Array, offsets_of
 from ..history import Events, Log, time_order
 from ..snapshot import Snapshot
+from .codes import Codes
 from .database import Database
 from .tables import event_is_visible, events, items, state, triple_is_visible, triples, users
 
 PAGE = 50_000
-
-
-class Codes(defaultdict[Any, int]):
-    """Numbers values in order of first appearance."""
-
-    def __init__(self, first: Iterable[Any] = ()) -> None:
-        super().__init__(count().__next__)
-        self.encode(list(first))
-
-    def encode(self, values: Sequence[Any]) -> Ints:
-        return np.fromiter(map(self.__getitem__, values), np.int32, len(values))
-
-    def in_sorted_order(self) -> tuple[list[str], Ints]:
-        """The values sorted, and each code's position among them."""
-        names = sorted(self)
-        position = np.empty(len(names), np.int32)
-        position[self.encode(names)] = np.arange(len(names))
-        return names, position
 
 
 def read(database: Database) -> Snapshot:

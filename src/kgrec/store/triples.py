@@ -4,7 +4,8 @@ import hashlib
 from collections.abc import Sequence
 
 from ..records import Triple
-from .database import Database, bulk_insert
+from .bulk import bulk_insert
+from .database import Database
 from .imports import hidden
 from .tables import triples
 

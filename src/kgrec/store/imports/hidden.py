@@ -17,9 +17,9 @@ def taken_identities(
     A row that is only staged gives way, since its import may yet be abandoned.
     """
     taken: set[bytes] = set()
-    query = sa.select(table.c.identity, table.c.import_id)
     for chunk in chunks(identities):
-        owners = dict(connection.execute(query.where(table.c.identity.in_(chunk))).all())
+        query = sa.select(table.c.identity, table.c.import_id).where(table.c.identity.in_(chunk))
+        owners = dict(connection.execute(query).all())
         taken.update(owners)
         if imported := [identity for identity, owner in owners.items() if owner is not None]:
             chosen = table.c.identity.in_(imported)

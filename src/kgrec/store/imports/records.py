@@ -1,20 +1,16 @@
 """Stages and publishes items and users, which an import merges into what is stored."""
 
-import json
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from ..bulk import bulk_insert
 from ..catalogue import TABLES, check_size
-from ..changes import Kind
-from ..database import bulk_insert, chunks, insert
+from ..changes import Kind, record_rows
+from ..database import as_json, chunks, insert
 from ..tables import changes, import_edits, staged_records
 from .edits import DETAILS, Edit, Fields, flat, merged, nested
-from .tally import log_changes
-
-as_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
 
 
 class Merge(NamedTuple):
@@ -81,7 +77,7 @@ def publish(connection: sa.Connection, revision: int, import_id: int, kind: Kind
     update = {name: statement.excluded[name] for name in names}
     connection.execute(statement.on_conflict_do_update(index_elements=[key], set_=update))
     touched = sa.select(*staged_records.c["kind", "key"], sa.literal(revision), sa.literal(0)).where(of_kind)
-    log_changes(connection, touched)
+    record_rows(connection, touched)
 
 
 def _merge_again(connection: sa.Connection, import_id: int, kind: Kind, staged_at: int) -> None:

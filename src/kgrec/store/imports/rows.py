@@ -1,19 +1,17 @@
 """Stages events and triples: rows that are only ever added, and are known by their identity."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import Any
 
 import sqlalchemy as sa
 
-from ..database import bulk_insert, chunks
+from ..bulk import bulk_insert
+from ..database import chunks
 from ..tables import import_claims
 from .runs import Run, runs_of
 from .turn import Turn
 
 Row = tuple[Any, ...]
-
-ROWS_PER_STATEMENT = 200
 
 
 def stage(
@@ -30,7 +28,7 @@ def stage(
                 claims += runs_of(stored.values())
                 rows = _first_of_each(row for row in rows if row[-2] not in stored)
             if rows:
-                _append(connection, table, columns, rows)
+                bulk_insert(connection, table, columns, rows)
                 ends = sa.select(table.c.id).where(table.c.identity.in_([rows[0][-2], rows[-1][-2]]))
                 ids = connection.scalars(ends).all()
                 claims.append(Run(min(ids), max(ids)))
@@ -57,20 +55,6 @@ def stored_ids(connection: sa.Connection, table: sa.Table, identities: Sequence[
     for chunk in chunks(sorted(identities)):
         found.update(connection.execute(query, {"wanted": chunk}).all())
     return found
-
-
-def _append(connection: sa.Connection, table: sa.Table, columns: Sequence[str], rows: list[Row]) -> None:
-    """On SQLite, many rows in each statement take half the time, if FAIL spares it a journal for each."""
-    whole = len(rows) - len(rows) % ROWS_PER_STATEMENT if connection.dialect.name == "sqlite" else 0
-    if whole:
-        values = ", ".join([f"({', '.join('?' * len(columns))})"] * ROWS_PER_STATEMENT)
-        pieces = (rows[start : start + ROWS_PER_STATEMENT] for start in range(0, whole, ROWS_PER_STATEMENT))
-        connection.exec_driver_sql(
-            f"INSERT OR FAIL INTO {table.name} ({', '.join(columns)}) VALUES {values}",
-            [tuple(chain.from_iterable(piece)) for piece in pieces],
-        )
-    if whole < len(rows):
-        bulk_insert(connection, table, columns, rows[whole:])
 
 
 def _first_of_each(rows: Iterable[Row]) -> list[Row]:

@@ -7,8 +7,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..database import bulk_insert, insert
-from ..tables import changes, staged_counts
+from ..bulk import bulk_insert
+from ..changes import record_rows
+from ..tables import staged_counts
 from .turn import BATCH_ROWS, Turn
 
 MOST_KEYS = 1_200_000  # about 150 MB
@@ -40,11 +41,4 @@ class Tally:
 def publish_counts(connection: sa.Connection, revision: int, import_id: int) -> None:
     kind, key, events = staged_counts.c["kind", "key", "events"]
     totals = sa.select(kind, key, sa.literal(revision), sa.func.sum(events))
-    log_changes(connection, totals.where(staged_counts.c.import_id == import_id).group_by(kind, key))
-
-
-def log_changes(connection: sa.Connection, rows: sa.Select[*tuple[Any, ...]]) -> None:
-    """`changes.record` for rows of (kind, key, revision, added events) that are in the database."""
-    statement = insert(connection, changes).from_select(changes.c.keys(), rows)
-    update = {"revision": statement.excluded.revision, "events": changes.c.events + statement.excluded.events}
-    connection.execute(statement.on_conflict_do_update(index_elements=["kind", "key"], set_=update))
+    record_rows(connection, totals.where(staged_counts.c.import_id == import_id).group_by(kind, key))

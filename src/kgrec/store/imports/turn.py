@@ -94,7 +94,7 @@ def take_turn(database: Database, report: Report) -> Iterator[Turn]:
 @contextmanager
 def _lock(database: Database) -> Iterator[Callable[[], bool]]:
     """Yields a function that tries to take the lock, which is released at the end."""
-    if database.url.get_backend_name() == "sqlite":
+    if database.is_sqlite:
         lock = FileLock(f"{database.url.database}.import.lock", blocking=False)
 
         def acquired() -> bool:
