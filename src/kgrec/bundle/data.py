@@ -1,7 +1,6 @@
 """The part of a bundle that is data rather than a model: histories and popularity, as of training."""
 
 import json
-import time
 from dataclasses import fields
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 from ..arrays import Floats
 from ..history import Events, Log
 from ..snapshot import Snapshot
+from ..stray_dates import without_future_dates
 from .format import Part
 from .texts import Texts, Vocabulary, pack
 
@@ -36,12 +36,12 @@ def data_part(snapshot: Snapshot, skipped: dict[str, str]) -> Part:
 
 def recent_popularity(log: Log, item_count: int) -> Floats:
     """Each item's users, a user counting half as much for every 30 days since they last touched it."""
-    events = log.distinct().events
+    events = without_future_dates(log).distinct().events
     dated = ~np.isnan(events.timestamps)
     weights = np.ones(len(events))
     if dated.any():
         # The present is where the log ends, and a few stray dates must not move it.
-        present = min(float(np.quantile(events.timestamps[dated], 0.99, method="lower")), time.time())
+        present = float(np.quantile(events.timestamps[dated], 0.99, method="lower"))
         age = np.maximum(present - events.timestamps[dated], 0)
         weights[dated] = np.maximum(0.5 ** (age / POPULARITY_HALF_LIFE), 1e-3)
         weights[~dated] = weights[dated].mean()
