@@ -176,9 +176,7 @@ def time_beside_a_long_history(arguments):
         ("others, beside it", beside),
         ("itself", busy.result()),
     ):
-        print(
-            f"{label:<20}median {statistics.median(seconds) * 1000:.0f} ms, worst {max(seconds) * 1000:.0f} ms"
-        )
+        print(f"{label:<20}median {statistics.median(seconds):.3f} s, worst {max(seconds):.3f} s")
 
 
 def main():

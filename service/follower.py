@@ -1,6 +1,7 @@
 """Keeps a process's view current: follows the change log, and swaps in each new model version."""
 
 import asyncio
+import gc
 import logging
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +27,7 @@ READ_SECONDS = 2.0  # after which a reply is marked stale rather than held up
 OUTAGE_SECONDS = 0.05  # the same, until the database answers again
 SHORT_LOAD_EVENTS, LONG_LOAD_SECONDS = 10_000, 20.0
 IDLE_SECONDS = 1.0
+RELEASE_SECONDS = 5.0  # by when requests are done with a version
 
 log = logging.getLogger(__name__)
 
@@ -83,6 +85,8 @@ class Follower:
             if loaded and await self._caught_up(loaded.live):
                 self.recommender = loaded
                 log.info("Serving model version %s.", loaded.live.version)
+                # The old version is a cycle of objects, which would keep its files mapped.
+                asyncio.get_running_loop().call_later(RELEASE_SECONDS, gc.collect)
         return [View(self.recommender, not is_current or self.recommender.live.is_ahead)] * len(requests)
 
     def _is_serving_head(self) -> bool:

@@ -4,8 +4,8 @@ import hashlib
 import secrets
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -25,38 +25,32 @@ def identity_of(event_id: str) -> bytes:
     return hashlib.sha256(f"id:{event_id}".encode()).digest()[:16]
 
 
-def _fresh_identities() -> Iterator[bytes]:
-    """They let an export be imported again without doubling, and ascend, so they share the index's pages."""
-    first = time.time_ns() << 64 | secrets.randbits(63)
-    return (number.to_bytes(16) for number in count(first))
-
-
 def add(database: Database, batches: Sequence[Sequence[Event]]) -> list[int]:
     """Store the batches in one transaction, and return how many events of each were new."""
-    now, fresh = time.time(), _fresh_identities()
     identities = {e.event_id: identity_of(e.event_id) for batch in batches for e in batch if e.event_id}
     with database.write() as (connection, revision):
         taken = hidden.taken_identities(connection, revision, events, list(identities.values()))
-        rows: list[tuple[Any, ...]] = []
-        counts = []
-        for batch in batches:
-            before = len(rows)
-            for e in batch:
-                if e.event_id is None:
-                    identity = next(fresh)
-                elif (identity := identities[e.event_id]) in taken:
-                    continue
-                else:
-                    taken.add(identity)
-                at = now if e.timestamp is None else e.timestamp
-                rows.append(
-                    (e.user_id, e.item_id, e.type, e.rating, e.value, at, e.order_id, e.event_id, identity)
-                )
-            counts.append(len(rows) - before)
-        bulk_insert(connection, events, (*FIELDS, "identity"), rows)
-        changes.record(connection, revision, "user", Counter(map(itemgetter(0), rows)))
-        changes.record(connection, revision, "item", Counter(map(itemgetter(1), rows)))
-    return counts
+        unused = {event_id: identity for event_id, identity in identities.items() if identity not in taken}
+        new = [[e for e in batch if not e.event_id or unused.pop(e.event_id, None)] for batch in batches]
+        if columns := _columns(list(chain.from_iterable(new)), identities):
+            bulk_insert(connection, events, list(columns), zip(*columns.values(), strict=True))
+            changes.record(connection, revision, "user", Counter(columns["user_id"]))
+            changes.record(connection, revision, "item", Counter(columns["item_id"]))
+    return list(map(len, new))
+
+
+def _columns(new: list[Event], identities: Mapping[str, bytes]) -> dict[str, list[Any]]:
+    """Without the empty ones, since a driver takes as long over a null as over a value."""
+    now, fields = time.time(), list(map(vars, new))
+    columns = {name: list(map(itemgetter(name), fields)) for name in FIELDS}
+    columns["timestamp"] = [now if at is None else at for at in columns["timestamp"]]
+    # A made-up identity lets an export be imported again. They ascend, and so share the index's pages.
+    first = time.time_ns() << 64 | secrets.randbits(63)
+    columns["identity"] = [
+        identities[event_id] if event_id else number.to_bytes(16)
+        for number, event_id in enumerate(columns["event_id"], first)
+    ]
+    return {name: column for name, column in columns.items() if any(value is not None for value in column)}
 
 
 def newest_first(database: Database, user_id: str, limit: int, offset: int) -> list[dict[str, Any]]:
