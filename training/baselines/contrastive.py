@@ -1,0 +1,96 @@
+"""LightGCN with InfoNCE between two views of each node: L = L_BPR + λ L_CL."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..kdgat.losses import SumOfExponentials, bpr_loss
+from ..kdgat.sampling import uniform
+from ..pairs import Pairs
+from .lightgcn import LightGCN
+
+
+def info_nce(queries: Tensor, positives: Tensor, keys: Tensor, temperature: float) -> Tensor:
+    """−ln [exp(q·k₊/τ) / Σ_k exp(q·k/τ)] for each query. Inputs have unit length, and k₊ is among `keys`."""
+    queries, none = queries / temperature, torch.empty(0, dtype=torch.long, device=keys.device)
+    sums: Tensor = SumOfExponentials.apply(queries, keys, none)  # type: ignore[no-untyped-call]
+    return sums.log() - torch.linalg.vecdot(queries, positives)
+
+
+class SGL(LightGCN):
+    """Wu et al., 2021: the views drop edges, and every other user, or item, is a negative.
+
+    The paper draws its views once an epoch. Here each step does, which leaves no state to save.
+    """
+
+    layers, edge_dropout, temperature, weight = 3, 0.1, 0.5, 0.05
+
+    def forward(self, turn: int, noise: torch.Generator) -> Tensor:
+        pairs = self.pairs.draw(noise)
+        users, items = self.encode(self.whole).split(self.sizes)
+        loss = bpr_loss(users, items, pairs)
+        for drawn, first, second in zip(
+            (pairs.owners, pairs.liked), self._view(noise), self._view(noise), strict=True
+        ):
+            rows, counts = drawn.unique(return_counts=True)
+            losses = info_nce(
+                first.index_select(0, rows), second.index_select(0, rows), second, self.temperature
+            )
+            loss = loss + self.weight * (losses * counts).sum() / len(drawn)
+        return loss
+
+    def _view(self, noise: torch.Generator) -> tuple[Tensor, ...]:
+        kept = uniform(len(self.whole) // 2, noise) >= self.edge_dropout
+        return F.normalize(self.encode(self.normalised(kept.float())), dim=1).split(self.sizes)
+
+
+class SimGCL(LightGCN):
+    """Yu et al., 2022: the views add noise of length ε to each layer, and negatives are the batch's nodes.
+
+    The output leaves out E⁽⁰⁾.
+    """
+
+    epsilon, temperature, weight = 0.1, 0.2, 0.2
+
+    def encode(self, weights: Tensor) -> Tensor:
+        return self.rest(self.first_layer(weights), None)
+
+    def forward(self, turn: int, noise: torch.Generator) -> Tensor:
+        first = self.first_layer(self.whole)
+        views = (self.rest(self.shaken(first, noise), noise) for _ in range(2))
+        return self.loss(self.pairs.draw(noise), self.rest(first, None), *views)
+
+    def first_layer(self, weights: Tensor) -> Tensor:
+        return self.spread(torch.cat([self.users, self.items]), weights)
+
+    def rest(self, e: Tensor, noise: torch.Generator | None) -> Tensor:
+        """The mean of layers 1 to L, given the first."""
+        total = e
+        for _ in range(self.layers - 1):
+            e = self.spread(e, self.whole)
+            total = total + (e := self.shaken(e, noise) if noise else e)
+        return total / self.layers
+
+    def shaken(self, e: Tensor, noise: torch.Generator) -> Tensor:
+        """e + ε sign(e) ⊙ Δ / ‖Δ‖, with Δ uniform in [0, 1)."""
+        shift = F.normalize(uniform(e.numel(), noise).view_as(e), dim=1)
+        return torch.addcmul(e, e.detach().sign(), shift, value=self.epsilon)
+
+    def loss(self, pairs: Pairs, output: Tensor, first: Tensor, second: Tensor) -> Tensor:
+        users, items = output.split(self.sizes)
+        loss = bpr_loss(users, items, pairs)
+        for rows in (pairs.owners.unique(), pairs.liked.unique() + len(users)):
+            queries, keys = (F.normalize(view.index_select(0, rows), dim=1) for view in (first, second))
+            loss = loss + self.weight * info_nce(queries, keys, keys, self.temperature).mean()
+        return loss
+
+
+class XSimGCL(SimGCL):
+    """Yu et al., 2023: one noisy pass serves both losses. Its output is contrasted with its first layer."""
+
+    epsilon, temperature, weight = 0.2, 0.15, 0.2
+
+    def forward(self, turn: int, noise: torch.Generator) -> Tensor:
+        first = self.shaken(self.first_layer(self.whole), noise)
+        output = self.rest(first, noise)
+        return self.loss(self.pairs.draw(noise), output, output, first)
