@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgrec.arrays import Ints, Mask, offsets_of
+from kgrec.arrays import Floats, Ints, Mask, offsets_of
 from kgrec.history import Log
 from kgrec.snapshot import Snapshot
+from kgrec.stray_dates import without_future_dates
 
 from ..holdout import Holdout
 
@@ -23,7 +24,7 @@ def at_random(snapshot: Snapshot, seed: int, share: float = TEST_SHARE) -> Holdo
 def by_time(snapshot: Snapshot, seed: int, share: float = TEST_SHARE) -> Holdout:
     """The share of each user's items that they came to last. Ties fall at random."""
     log = snapshot.log
-    times = np.nan_to_num(log.events.timestamps, nan=-np.inf)
+    times = np.nan_to_num(dates(snapshot), nan=-np.inf)
     places = np.argsort(np.lexsort((np.random.default_rng(seed).random(len(times)), times, log.users)))
     hide = _last_items(log, share, places)
     # A return to an earlier item, after the first hidden event, is in the user's future too.
@@ -34,7 +35,7 @@ def by_time(snapshot: Snapshot, seed: int, share: float = TEST_SHARE) -> Holdout
 
 def at_one_time(snapshot: Snapshot, share: float = TEST_SHARE) -> Holdout:
     """Everything after one moment, which leaves at most this share of the dated events. Undated ones stay."""
-    times = snapshot.log.events.timestamps
+    times = dates(snapshot)
     return _hiding(snapshot, times > np.nanquantile(times, 1 - share, method="higher"), True)
 
 
@@ -43,6 +44,11 @@ def of_items(snapshot: Snapshot, seed: int, share: float) -> Holdout:
     items = snapshot.log.events.items
     touched = np.random.default_rng(seed).permutation(np.unique(items))
     return _hiding(snapshot, np.isin(items, touched[: round(len(touched) * share)]), False)
+
+
+def dates(snapshot: Snapshot) -> Floats:
+    """Each event's time, or NaN if it has none that can be believed."""
+    return without_future_dates(snapshot.log).events.timestamps
 
 
 def without_times(snapshot: Snapshot, seed: int) -> Snapshot:

@@ -1,0 +1,78 @@
+import tempfile
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .. import limits
+from ..errors import InvalidInput
+from .progress import progress_bars
+from .training_options import (
+    Changes,
+    Device,
+    DeviceOption,
+    Preset,
+    PresetOption,
+    Seed,
+    Threads,
+    training_request,
+)
+
+MOST_USERS = 50_000
+
+
+class Split(StrEnum):
+    time = "time"
+    user_time = "user-time"
+    random = "random"
+
+
+def evaluate(
+    split: Annotated[
+        Split | None,
+        typer.Option(
+            help="Hide the log's last fifth, each user's last, or a random one. Default: time, if dated."
+        ),
+    ] = None,
+    graph: Annotated[bool, typer.Option("--graph", help="Also find out if the graph helps. Slower.")] = False,
+    k: Annotated[int, typer.Option("-k", "--k", min=1, max=limits.K, help="Items in each list.")] = 10,
+    sample: Annotated[int, typer.Option(min=1, max=MOST_USERS, help="The most users to score.")] = 10_000,
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="For the HTML and the JSON.")] = Path(
+        "evaluation"
+    ),
+    preset: PresetOption = Preset.default,
+    changes: Changes = None,
+    seed: Seed = 0,
+    threads: Threads = None,
+    device: DeviceOption = Device.auto,
+) -> None:
+    """Compare kgrec with simple methods on the stored data.
+
+    It hides part of the data and trains on the rest. The active version stays as it is.
+    """
+    from ..settings import load_settings
+    from ..store import snapshots
+    from ..store.database import Database
+
+    request = training_request(changes, preset=preset, seed=seed, threads=threads, device=device)
+    settings = load_settings()
+    snapshot = snapshots.read(Database.open(settings))
+    if not len(snapshot.log.events):
+        raise InvalidInput("There are no interactions to evaluate on: run `kgrec import` first.")
+    out.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=out).close()  # a folder that cannot be written fails now, not after training
+
+    from ..training.evaluation.evaluate import Plan
+    from ..training.evaluation.evaluate import evaluate as evaluation_of
+    from ..training.evaluation.report.files import write_report
+    from ..training.evaluation.report.terminal import print_report
+    from ..training.run import Run, choose_device, reuse_memory, use_threads
+
+    use_threads(request.threads)
+    reuse_memory()
+    plan = Plan(split.value if split else None, k, sample, graph, request)
+    with progress_bars() as report:
+        evaluation = evaluation_of(snapshot, plan, settings, Run(choose_device(request.device), seed, report))
+    print_report(evaluation)
+    typer.echo(f"Wrote {' and '.join(map(str, write_report(evaluation, out)))}.", err=True)

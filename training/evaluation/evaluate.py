@@ -1,0 +1,81 @@
+"""One evaluation from end to end: split, train, and judge."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from kgrec.errors import Conflict
+from kgrec.feedback import Feedback
+from kgrec.rating.scale import infer_scale
+from kgrec.recipes.request import TrainingRequest
+from kgrec.settings import Settings
+from kgrec.snapshot import Snapshot
+
+from ..run import Run
+from .comparison import catalogue_size, compare, ranking_questions
+from .exam import Exam, Split, default_split, of_sampled_users, split_by, wanted
+from .graph_study import has_graph, study_graph
+from .questions import Question, Ratings
+from .rating_errors import hidden_ratings, rating_errors
+from .results import Evaluation, Setup
+from .splits import dates
+from .trial import trial
+
+
+@dataclass(frozen=True)
+class Plan:
+    split: Split | None  # None lets the data decide
+    k: int
+    most_users: int
+    graph: bool
+    training: TrainingRequest
+
+
+def evaluate(snapshot: Snapshot, plan: Plan, settings: Settings, run: Run) -> Evaluation:
+    if plan.graph and not has_graph(snapshot):
+        raise Conflict("There is no graph to judge: import triples, or items with attributes.")
+    feedback, split = (
+        Feedback(snapshot.type_names, settings.meanings()),
+        plan.split or default_split(snapshot),
+    )
+    known, hidden = split_by(split, snapshot, run.seed)
+    sampled = of_sampled_users(hidden, plan.most_users, run.seed)
+    exam, rated = Exam(known, wanted(sampled, feedback), plan.k), hidden_ratings(snapshot, sampled)
+    if not len(exam.users):
+        needs = (
+            "items that users first met after the others" if split == "time" else "a user with three items"
+        )
+        raise Conflict(f"The split {split} leaves nothing to test on: it needs {needs}.")
+
+    ranking_only = plan.training.model_copy(update={"only": "ranking"})
+    questions = ranking_questions(exam)
+    if len(rated.events):
+        questions["ratings"] = Ratings(rated.users, rated.events.items)
+    tried = trial(known, plan.training if len(rated.events) else ranking_only, run, settings, questions)
+    ranking, ratings = compare(exam, tried.answers, feedback, run), None
+    scale = infer_scale(known.log.latest_ratings().events.ratings, settings.rating_scale)
+    if scale and (predicted := tried.answers.get("ratings")) is not None:
+        ratings = rating_errors(known, rated, predicted, scale)
+
+    def ask(name: str, variant: Snapshot, asked: Mapping[str, Question]) -> Mapping[str, Any]:
+        named = replace(run, report=lambda stage, done: run.report(f"{name.capitalize()}: {stage}", done))
+        return trial(variant, ranking_only, named, settings, asked).answers
+
+    setup = Setup(
+        split=split,
+        cut=float(np.nanmax(dates(known))) if split == "time" else None,
+        k=plan.k,
+        training=plan.training.model_dump(include={"preset", "settings", "seed"}),
+        known_events=len(known.log.events),
+        test_users=int(np.count_nonzero(np.diff(hidden.offsets))),
+        scored_users=len(exam.users),
+        scored_pairs=len(exam.relevant.events),
+        catalogue=catalogue_size(exam),
+    )
+    graph = study_graph(exam, ask, feedback, plan.most_users, run.seed) if plan.graph else None
+    notes = tried.outcome.notes
+    if split != "random" and (undated := int(np.isnan(dates(snapshot)).sum())):
+        notes.append(f"{undated:,} events have no time or a future one, and count as the oldest.")
+    return Evaluation(setup, ranking, ratings, graph, notes)

@@ -1,0 +1,115 @@
+"""The tables of an evaluation, which the terminal and the page both show."""
+
+from dataclasses import dataclass, field
+
+from ..intervals import Estimate
+from ..results import Evaluation, Figures, GraphStudy, Ranking, RatingErrors
+from .findings import among_new_items
+
+HEADINGS = {
+    "ndcg": "NDCG",
+    "recall": "Recall",
+    "mrr": "MRR",
+    "hit": "Hit",
+    "precision": "Precision",
+    "coverage": "Coverage",
+    "novelty": "Novelty",
+    "rmse": "RMSE",
+    "mae": "MAE",
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    about: str
+    rows: dict[str, Figures]  # by the row's heading, then the column's
+    panels: dict[str, Figures]  # to plot: by title, then label
+    remarks: list[str] = field(default_factory=list)
+    is_change: bool = False  # its figures are differences, so their signs matter
+
+    @property
+    def columns(self) -> list[str]:
+        return list(next(iter(self.rows.values())))
+
+    def number(self, value: float) -> str:
+        return f"{value:+.4f}" if self.is_change else f"{value:.4f}"
+
+
+def sections(evaluation: Evaluation) -> list[Section]:
+    ranking, k = evaluation.ranking, evaluation.setup.k
+    found = [_overall(ranking, k), _differences(ranking, k), _groups(ranking, k)]
+    if evaluation.ratings:
+        found.append(_ratings(evaluation.ratings))
+    if evaluation.graph and (evaluation.graph.known_items or evaluation.graph.new_items):
+        found.append(_graph(evaluation.graph, k))
+    return found
+
+
+def _overall(ranking: Ranking, k: int) -> Section:
+    rows = _headed(ranking.models)
+    return Section(
+        f"Lists of {k}",
+        "Every unseen item is ranked. Coverage is the share of the catalogue that is in somebody's list. "
+        "Novelty is in bits, and rises as the listed items get rarer.",
+        rows,
+        _columns(rows, "NDCG", "Coverage", "Novelty"),
+        [f"EASE's penalty of {ranking.ease_penalty:,g} was tuned on part of the known events."],
+    )
+
+
+def _differences(ranking: Ranking, k: int) -> Section:
+    rows = _headed({f"auto − {other}": gains for other, gains in ranking.differences["auto"].items()})
+    return Section(
+        f"What auto gains, at {k}",
+        "Each user is compared under both models. An interval that leaves out zero is a clear difference.",
+        rows,
+        _columns(rows, "NDCG", "Recall"),
+        is_change=True,
+    )
+
+
+def _groups(ranking: Ranking, k: int) -> Section:
+    rows = {f"{group.name} ({group.users:,})": group.ndcg for group in ranking.groups}
+    return Section(
+        f"NDCG@{k} by group",
+        "The number of users is in brackets. A history is the items that a user had before the test. "
+        "New users and new items had no event then, and the row for new items counts only those as hits.",
+        rows,
+        rows,
+        [among_new_items(ranking.among_new_items, k)] if ranking.among_new_items else [],
+    )
+
+
+def _ratings(ratings: RatingErrors) -> Section:
+    rows = _headed(ratings.models)
+    about = f"Errors on {ratings.pairs:,} hidden ratings. Lower is better."
+    return Section("Predicted ratings", about, rows, _columns(rows, "RMSE", "MAE"))
+
+
+def _graph(graph: GraphStudy, k: int) -> Section:
+    effects = {"known items": graph.known_items, "new items": graph.new_items}
+    rows = {f"{kind} ({effect.users:,})": effect.ndcg for kind, effect in effects.items() if effect}
+    return Section(
+        f"Does the graph help? NDCG@{k} of auto",
+        "Three more trainings, in which some items lose their events and are ranked apart as new items. "
+        "Without the graph, those come in a random order. The number of users is in brackets.",
+        rows,
+        rows,
+        [
+            f"The {source} reach {found.items:,} items. By them, items that share users are "
+            f"{found.ratio:.2f} times as alike as with shuffled links."
+            for source, found in graph.agreement.items()
+        ],
+    )
+
+
+def _headed(models: dict[str, Figures]) -> dict[str, Figures]:
+    return {
+        model: {heading: figures[name] for name, heading in HEADINGS.items() if name in figures}
+        for model, figures in models.items()
+    }
+
+
+def _columns(rows: dict[str, Figures], *headings: str) -> dict[str, dict[str, Estimate]]:
+    return {heading: {name: row[heading] for name, row in rows.items()} for heading in headings}

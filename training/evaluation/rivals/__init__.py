@@ -1,0 +1,1 @@
+"""The simple methods that a model has to beat."""
