@@ -56,14 +56,13 @@ def served(split, settings):
         split.validation.visible, request, Run(seed=arguments.seed), settings, {"": question}
     ).answers[""]
     first_unseen = np.argsort(hits_in(lists, users, valid), axis=1, kind="stable")[:, :10]
-    return ranking_metrics(np.take_along_axis(lists, first_unseen, axis=1), users, split.test.hidden), ""
+    return ranking_metrics(np.take_along_axis(lists, first_unseen, axis=1), users, split.test.hidden)
 
 
 def trained(split, model):
     preset = {"preset": "paper", "settings": {"ranking.epochs": arguments.epochs}}
     recipe = TrainingRequest(**({} if model == "default" else preset)).recipes().ranking
-    ranked = rank(model, recipe, split, Run(seed=arguments.seed))
-    return ranked.metrics, f", best at validation {ranked.best} of {ranked.most}"
+    return rank(model if model in BASELINES else None, recipe, split, Run(seed=arguments.seed))
 
 
 use_threads(1)
@@ -76,8 +75,9 @@ with fresh_home() as home:
     split = Split(hiding(test.visible, files["valid"]), test)
     for model in arguments.models:
         start = time.process_time()
-        metrics, note = served(split, settings) if model == "auto" else trained(split, model)
+        metrics = served(split, settings) if model == "auto" else trained(split, model)
         ndcg, recalls = metrics["ndcg"].mean(), metrics["recall"]
+        note = f", best at epoch {metrics['epoch']}" if "epoch" in metrics else ""
         print(
             f"{model:<9}NDCG@10 {ndcg:.4f}  Recall@10 {recalls.mean():.4f} (standard error "
             f"{recalls.std() / len(recalls) ** 0.5:.4f})  {time.process_time() - start:.0f} s of CPU{note}",

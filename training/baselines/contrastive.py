@@ -4,7 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..graph.collaborative import CollaborativeGraph
 from ..kdgat.losses import SumOfExponentials, bpr_loss
+from ..kdgat.plan import Plan
 from ..kdgat.sampling import uniform
 from ..pairs import Pairs
 from .lightgcn import LightGCN
@@ -17,13 +19,19 @@ def info_nce(queries: Tensor, positives: Tensor, keys: Tensor, temperature: floa
     return sums.log() - torch.linalg.vecdot(queries, positives)
 
 
-class SGL(LightGCN):
+class Contrastive(LightGCN):
+    def __init__(self, graph: CollaborativeGraph, plan: Plan, weight: float) -> None:
+        super().__init__(graph, plan)
+        self.weight = weight  # λ
+
+
+class SGL(Contrastive):
     """Wu et al., 2021: the views drop edges, and every other user, or item, is a negative.
 
     The paper draws its views once an epoch. Here each step does, which leaves no state to save.
     """
 
-    layers, edge_dropout, temperature, weight = 3, 0.1, 0.5, 0.05
+    layers, edge_dropout, temperature = 3, 0.1, 0.5
 
     def forward(self, turn: int, noise: torch.Generator) -> Tensor:
         pairs = self.pairs.draw(noise)
@@ -44,13 +52,13 @@ class SGL(LightGCN):
         return F.normalize(self.encode(self.normalised(kept.float())), dim=1).split(self.sizes)
 
 
-class SimGCL(LightGCN):
+class SimGCL(Contrastive):
     """Yu et al., 2022: the views add noise of length ε to each layer, and negatives are the batch's nodes.
 
     The output leaves out E⁽⁰⁾.
     """
 
-    epsilon, temperature, weight = 0.1, 0.2, 0.2
+    epsilon, temperature = 0.1, 0.2
 
     def encode(self, weights: Tensor) -> Tensor:
         return self.rest(self.first_layer(weights), None)
@@ -88,7 +96,7 @@ class SimGCL(LightGCN):
 class XSimGCL(SimGCL):
     """Yu et al., 2023: one noisy pass serves both losses. Its output is contrasted with its first layer."""
 
-    epsilon, temperature, weight = 0.2, 0.15, 0.2
+    epsilon, temperature = 0.2, 0.15
 
     def forward(self, turn: int, noise: torch.Generator) -> Tensor:
         first = self.shaken(self.first_layer(self.whole), noise)

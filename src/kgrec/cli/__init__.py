@@ -7,6 +7,7 @@ import typer
 from ..errors import KgrecError
 from .demo import demo
 from .evaluate import evaluate
+from .experiment import experiment
 from .export import export
 from .import_files import import_files
 from .keys import keys
@@ -27,7 +28,7 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command("import")(import_files)
-for command in (train, evaluate, recommend, predict, export, serve, worker, status, keys):
+for command in (train, evaluate, experiment, recommend, predict, export, serve, worker, status, keys):
     app.command()(command)
 app.command(hidden=True)(make_secrets)
 
