@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
@@ -10,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 
-from kgrec.errors import Conflict, KgrecError, NotFound, TooLarge, Unavailable
+from kgrec.errors import Conflict, KgrecError, NotFound, TooLarge, Unavailable, described
 
 STATUSES = {TooLarge: 413, NotFound: 404, Conflict: 409, Unavailable: 503, KgrecError: 422}
 
@@ -26,7 +25,8 @@ def reply_for(error: Exception) -> JSONResponse:
         case HTTPException():
             return _reply(error.status_code, error.detail, error.headers)
         case RequestValidationError():
-            return _reply(422, _described(error.errors()[0]))
+            place, *path = (problem := error.errors()[0])["loc"]
+            return _reply(422, described(path or [place], problem))
         case KgrecError():
             status = next(status for kind, status in STATUSES.items() if isinstance(error, kind))
             if status != 503:
@@ -41,11 +41,6 @@ def reply_for(error: Exception) -> JSONResponse:
     return _reply(
         500, "Something went wrong. The server's log has the cause, under this reply's X-Request-ID."
     )
-
-
-def _described(problem: Mapping[str, Any]) -> str:
-    place, *field = problem["loc"]
-    return f"{'.'.join(map(str, field))[:300] or place}: {problem['msg'].removeprefix('Value error, ')}"
 
 
 def _reply(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:

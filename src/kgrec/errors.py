@@ -1,6 +1,11 @@
 """Failures that a user can act on. Each message is one sentence that names the cause."""
 
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
 from pydantic import ValidationError
+
+from .wording import shortened
 
 
 class KgrecError(Exception):
@@ -27,9 +32,18 @@ class Unavailable(KgrecError):
     """Something kgrec depends on is failing; the same request may work later."""
 
 
-def first_problem(error: ValidationError) -> str:
-    """`field: cause` for the first thing that failed validation."""
+def first_problem(error: ValidationError, known: Collection[str] = ()) -> str:
+    """`field: cause` for the first thing that failed validation. An unknown field gets the `known` ones."""
     problem = error.errors(include_url=False)[0]
-    field = ".".join(map(str, problem["loc"]))
-    cause = problem["msg"].removeprefix("Value error, ")
-    return f"{field}: {cause}" if field else cause
+    hint = f"; use {', '.join(known)}" if known and problem["type"] == "extra_forbidden" else ""
+    return described(problem["loc"], problem) + hint
+
+
+def described(path: Sequence[str | int], problem: Mapping[str, Any]) -> str:
+    field = shortened(".".join(map(str, path)), 300)
+    return f"{field}: {cause_of(problem)}" if field else cause_of(problem)
+
+
+def cause_of(problem: Mapping[str, Any]) -> str:
+    """Of one of pydantic's errors."""
+    return problem["msg"].removeprefix("Value error, ")

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from .. import limits
 from ..errors import InvalidInput
+from ..wording import shortened
 
 TOKEN = re.compile(
     r"""\s*(?:
@@ -21,10 +22,13 @@ TOKEN = re.compile(
       | (?P<symbol><=|>=|!=|==|[=<>()\[\],])
       | (?P<word>[^\s"'=!<>()\[\],]+)
       | (?P<end>\Z)
+      | (?P<unclosed>["'])
       | (?P<stray>.)
     )""",
     re.VERBOSE | re.DOTALL,
 )
+ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+DESCRIPTIONS = {"end": "the end", "unclosed": "a quote that is never closed"}
 RANGES = ("<", "<=", ">", ">=")
 CLOSING = {"(": ")", "[": "]"}
 
@@ -53,7 +57,7 @@ Condition = Logic | Comparison
 
 class BadFilter(InvalidInput):
     def __init__(self, problem: str, token: Token) -> None:
-        super().__init__(f"{problem}, at character {token.position + 1}")
+        super().__init__(f"{shortened(problem, 300)}, at character {token.position + 1}")
 
 
 def quoted(text: str) -> str:
@@ -79,8 +83,7 @@ class _Parser:
 
     def expect(self, wanted: str, *kinds: str) -> Token:
         if self._next.kind not in kinds:
-            found = "the end" if self._next.kind == "end" else repr(self._next.text)
-            found = "a quote that is never closed" if self._next.text in ("'", '"') else found
+            found = DESCRIPTIONS.get(self._next.kind, repr(self._next.text))
             raise BadFilter(f"expected {wanted} but found {found}", self._next)
         token = self._next
         if token.kind != "end":
@@ -90,7 +93,7 @@ class _Parser:
     def _read(self) -> Token:
         match = next(self._matches)
         kind = str(match.lastgroup)
-        text = re.sub(r"\\(.)", r"\1", match[kind][1:-1]) if kind == "quoted" else match[kind]
+        text = ESCAPE.sub(r"\1", match[kind][1:-1]) if kind == "quoted" else match[kind]
         is_syntax = kind == "symbol" or (kind == "word" and text.lower() in ("and", "or", "not", "in"))
         return Token(text.lower() if is_syntax else kind, text, match.start(kind))
 
