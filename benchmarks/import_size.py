@@ -7,20 +7,22 @@ for each event, and the user. The bulk load is `sqlite3 .import` or `psql \\copy
 """
 
 import argparse
-import os
-import subprocess
 import sys
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import sqlalchemy as sa
+from measuring import measured
 
 from kgrec.records import Event
 from kgrec.settings import Settings
 from kgrec.store import counts, events
 from kgrec.store.database import Database
+from kgrec.store.histories import load_users
 
 INDEXES = """
 CREATE UNIQUE INDEX bulk_by_identity ON bulk (timestamp, user_id, item_id, rating);
@@ -38,23 +40,11 @@ COPY (
 """
 
 
-def measure(command, environment=None, meanwhile=lambda: time.sleep(0.05)):
-    """Wall seconds, CPU seconds and peak MB of a command."""
-    started = time.perf_counter()
-    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
-    while not (finished := os.wait4(process.pid, os.WNOHANG))[0]:
-        meanwhile()
-    _, status, usage = finished
-    if status:
-        sys.exit(f"{command[0]} failed")
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def sqlite_bulk_load(path):
     # The shell cannot fill some columns of a table, so the serial key is SQLite's own rowid.
     table = "CREATE TABLE bulk (user_id TEXT, item_id TEXT, rating DOUBLE, timestamp DOUBLE);"
     schema = f"PRAGMA journal_mode=WAL; {table} {INDEXES}"
-    return measure(["sqlite3", path.with_name("bulk.db"), schema, f".import --csv --skip 1 '{path}' bulk"])
+    return measured(["sqlite3", path.with_name("bulk.db"), schema, f".import --csv --skip 1 '{path}' bulk"])
 
 
 def postgres_bulk_load(path, url):
@@ -63,8 +53,8 @@ def postgres_bulk_load(path, url):
         rating FLOAT, timestamp FLOAT
     );"""
     copy = f"\\copy bulk (user_id, item_id, rating, timestamp) FROM '{path}' CSV HEADER"
-    figures = measure(["psql", url, "-v", "ON_ERROR_STOP=1", "-c", table + INDEXES, "-c", copy])
-    measure(["psql", url, "-c", "DROP TABLE bulk", "-c", "CHECKPOINT"])
+    figures = measured(["psql", url, "-v", "ON_ERROR_STOP=1", "-c", table + INDEXES, "-c", copy])
+    measured(["psql", url, "-c", "DROP TABLE bulk", "-c", "CHECKPOINT"])
     return figures
 
 
@@ -74,20 +64,26 @@ def kgrec_import(path, url, expected):
     database = Database.open(settings)
     if counts.read(database).events:
         sys.exit("The database must be empty.")
-    waits = {"write": [], "read": []}
+    waits, finished = {"write": [], "read": []}, threading.Event()
 
     def traffic():
-        user_id = f"visitor{len(waits['write'])}"
-        started = time.perf_counter()
-        events.add(database, [[Event(user_id=user_id, item_id="i1")]])
-        written = time.perf_counter()
-        assert len(events.load_users(database, [user_id])[0].events) == 1
-        waits["write"].append(written - started)
-        waits["read"].append(time.perf_counter() - written)
-        time.sleep(0.1)
+        while not finished.wait(0.1):
+            user_id = f"visitor{len(waits['write'])}"
+            started = time.perf_counter()
+            events.add(database, [[Event(user_id=user_id, item_id="i1")]])
+            written = time.perf_counter()
+            assert len(load_users(database, [user_id])[user_id].events) == 1
+            waits["write"].append(written - started)
+            waits["read"].append(time.perf_counter() - written)
 
-    environment = os.environ | {"KGREC_HOME": str(settings.home), "KGREC_DATABASE_URL": url or ""}
-    figures = measure([sys.executable, "-m", "kgrec", "import", path], environment, traffic)
+    variables = {"KGREC_HOME": str(settings.home), "KGREC_DATABASE_URL": url or ""}
+    with ThreadPoolExecutor(1) as thread:
+        visiting = thread.submit(traffic)
+        try:
+            figures = measured([sys.executable, "-m", "kgrec", "import", path], **variables)
+        finally:
+            finished.set()
+        visiting.result()
     with database.connect() as connection:
         stored = connection.scalar(sa.text("SELECT count(*) FROM events"))
     assert stored == counts.read(database).events == expected + len(waits["write"])
@@ -106,12 +102,10 @@ def main():
         users = max(1, arguments.events // 20)
         sql = GENERATE.format(events=arguments.events, users=users, order=arguments.order, path=path)
         # In a child, since a process's peak memory starts from its parent's.
-        measure([sys.executable, "-c", "import duckdb, sys; duckdb.sql(sys.argv[1])", sql])
+        measured([sys.executable, "-c", "import duckdb, sys; duckdb.sql(sys.argv[1])", sql])
         bulk = postgres_bulk_load(path, arguments.postgres) if arguments.postgres else sqlite_bulk_load(path)
         ours, waits = kgrec_import(path, arguments.postgres, arguments.events)
-    for name, (wall, cpu, memory) in (("bulk load", bulk), ("kgrec import", ours)):
-        print(f"{name:<13} {wall:6.1f} s wall  {cpu:6.1f} s client CPU  {memory:5.0f} MB")
-    print(f"ratio         {ours[0] / bulk[0]:6.2f}")
+    print(f"bulk load: {bulk}\nkgrec import: {ours}\nwall ratio: {ours.seconds / bulk.seconds:.2f}")
     for name, seconds in waits.items():
         median, high, worst = np.percentile(seconds, [50, 99, 100]) * 1000
         print(f"{len(seconds)} {name}s: median {median:.0f} ms, p99 {high:.0f} ms, worst {worst:.0f} ms")

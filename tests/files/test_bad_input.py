@@ -1,6 +1,7 @@
 import csv
 import gzip
 import io
+import zipfile
 from pathlib import Path
 
 import openpyxl
@@ -76,6 +77,64 @@ def test_a_fault_is_named_and_nothing_is_stored(shop, name, content, message):
 def test_input_past_a_limit_is_refused(shop, name, content, message):
     with pytest.raises(TooLarge, match=message):
         shop.load((name, content))
+
+
+def rows(count):
+    return HEADER + "".join(f"a,b,1,{n:04}\n" for n in range(count))
+
+
+def workbook_of(text):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for line in text.splitlines():
+        book.active.append(line.split(","))
+    book.save(file)
+    return file.getvalue()
+
+
+def unpacked_size(content):
+    return sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
+
+
+def zip_of(*contents):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for number, content in enumerate(contents):
+            archive.writestr(f"{number}.csv", content)
+    return file.getvalue()
+
+
+LOG, BOOK, DOCUMENT = rows(10), workbook_of(rows(10)), '[{"user_id": 1, "item_id": 2}]'
+GZIPS = [(f"{name}.csv.gz", gzip.compress(LOG.encode())) for name in "ab"]
+# Each limit is lowered to just what these files need.
+AT_A_LIMIT = {
+    "gzip files add up": ("UNPACKED_BYTES", 2 * len(LOG), GZIPS, "b.csv.gz unpacks to more than the limit"),
+    "a zip's members add up": (
+        "UNPACKED_BYTES",
+        2 * len(LOG),
+        [("a.zip", zip_of(LOG, LOG))],
+        "a.zip unpacks",
+    ),
+    "files": ("FILES", 3, [*GZIPS, ("c.csv", LOG)], "c.csv is past the limit of 2 files"),
+    "files in a zip": ("FILES", 3, [("a.zip", zip_of(LOG, LOG, LOG))], "a.zip/2.csv is past the limit"),
+    "a document": ("JSON_BYTES", len(DOCUMENT), [("a.json", DOCUMENT)], "save it as JSON Lines"),
+    "a workbook": (
+        "WORKBOOK_BYTES",
+        unpacked_size(BOOK),
+        [("a.xlsx", BOOK)],
+        "for a workbook; save it as CSV",
+    ),
+    "a sheet": ("SHEET_CELLS", 4 * 11, [("a.xlsx", BOOK)], "43 cells in a sheet"),
+}
+
+
+@pytest.mark.parametrize(("limit", "needed", "files", "message"), AT_A_LIMIT.values(), ids=AT_A_LIMIT)
+def test_a_size_limit_admits_its_value_and_no_more(shop, monkeypatch, limit, needed, files, message):
+    monkeypatch.setattr(limits, limit, needed - 1)
+    with pytest.raises(TooLarge, match=message):
+        shop.load(*files)
+    assert not shop.events() and not (shop.settings.home / "importing").exists()
+    monkeypatch.setattr(limits, limit, needed)
+    shop.load(*files)
+    assert shop.events()
 
 
 def test_a_rating_outside_the_scale_is_a_bad_row(new_shop):

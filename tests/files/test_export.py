@@ -121,4 +121,4 @@ def test_the_commands(shop):
     assert "Interactions: 1 added" in kgrec(shop.settings, "import", path, "--column", "user_id=Kunde").stdout
     header, row = kgrec(shop.settings, "export", "interactions").stdout.splitlines()
     assert header.startswith("user_id,item_id,type,rating,timestamp,") and row.startswith("ana,tea,,,,")
-    assert "1 interactions removed" in kgrec(shop.settings, "import", "--undo", 1).stdout
+    assert "1 interaction removed" in kgrec(shop.settings, "import", "--undo", 1).stdout

@@ -9,6 +9,7 @@ import openpyxl
 import pytest
 
 from kgrec.errors import InvalidInput
+from kgrec.files import limits
 from kgrec.files.ids import read_id_columns
 
 CLEAN = "user_id,item_id,rating,timestamp\nMuñoz,007,4.5,1706745600\nNA,1e3,2,1706832000\n"
@@ -89,6 +90,15 @@ def test_an_accent_far_into_a_file_decides_its_encoding(shop):
     summary = shop.load(b"user_id,item_id,note\n" + filler * 2 + b"Mu\xf1oz,b,\n")
     assert shop.events()[-1] == ("Muñoz", "b")
     assert "Windows-1252" in str(summary)
+
+
+def test_an_encoding_is_judged_by_a_files_start_wherever_that_cuts_a_character(shop, monkeypatch):
+    text = "user_id,item_id\nMuñoz,敦\n"
+    for length in range(len("user_id,item_id\nM"), len(text.encode())):
+        monkeypatch.setattr(limits, "ENCODING_BYTES", length)
+        assert shop.load(text, dry_run=True).files[0].sample == [{"user_id": "Muñoz", "item_id": "敦"}]
+    with pytest.raises(InvalidInput, match="is not utf-8 throughout; name its --encoding"):
+        shop.load(b"user_id,item_id\n" + b"a,b\n" * 9 + b"Mu\xf1oz,b\n")
 
 
 def test_a_mix_of_scripts_is_still_utf8(shop):

@@ -14,7 +14,7 @@ GRAPH = "head,relation,tail\n"
 def test_undo_keeps_what_another_import_also_supplied(any_shop):
     first = any_shop.load(f"{LOG}a,x,1\nb,x,2\nc,y,3\n", ("t.csv", f"{GRAPH}x,r,1\nx,r,2\n"))
     second = any_shop.load(f"{LOG}b,x,2\nd,y,4\n", ("t.csv", f"{GRAPH}x,r,2\n"))
-    assert any_shop.undo(first) == "Import 1 is undone: 2 interactions removed, 1 triples removed."
+    assert any_shop.undo(first) == "Import 1 is undone: 2 interactions removed, 1 triple removed."
     assert (any_shop.events(), any_shop.triples()) == ([("b", "x"), ("d", "y")], [("x", "r", "2")])
     any_shop.check_change_log()
     any_shop.undo(second)

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InvalidInput
-from .table import Table, shown
+from ..wording import shown
+from .table import Table
 from .workspace import Workspace
 from .writing import cells_of
 
@@ -40,7 +41,7 @@ class BadRows:
 
     def add_failures(self, table: Table, typed: str, checks: list[Check]) -> None:
         """Report the rows of `typed` whose `problem` is the position of a failed check."""
-        if self._workspace.value(f"SELECT true FROM {typed} WHERE problem IS NOT NULL") is None:
+        if not self._workspace.any(typed, "problem IS NOT NULL"):
             return
         failed = f"SELECT line, problem FROM {typed} WHERE problem IS NOT NULL"
         if not self._skip:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import InvalidInput
+from ..wording import first_few, shown
 from .names import MEASURES, NAMES, normal
 from .options import ImportOptions
-from .table import Table, shown
+from .table import Table
 
 EVENT_FIELDS = "type rating value quantity timestamp clock order_id event_id identity"
 # For each kind of file, the fields that it needs and those that it may have.
@@ -86,7 +87,7 @@ def check_named_columns_exist(tables: list[Table], options: ImportOptions) -> No
 
 
 def listed(table: Table) -> str:
-    return ", ".join(shown(name, 30) for name in table.header[:12]) + ", ..." * (len(table.header) > 12)
+    return first_few([shown(name, 30) for name in table.header], 12)
 
 
 class _Finder:

@@ -35,7 +35,7 @@ def export(database: Database, settings: Settings, kind: ExportKind, out: Path |
                 shutil.copyfileobj(source, file)
         else:
             write_csv(out, list(types), workspace.rows(query))
-        return int(workspace.value(f"SELECT count() FROM {rows}"))
+        return workspace.count(rows)
 
 
 def _stored(workspace: Workspace, database: Database, kind: ExportKind) -> tuple[str, dict[str, str]]:
@@ -46,9 +46,8 @@ def _stored(workspace: Workspace, database: Database, kind: ExportKind) -> tuple
     stored = exports.rows(database, table, [*types, "identity"])
     path = workspace.spool((*row[:-1], row[-1] and row[-1].hex()) for row in stored)
     rows = workspace.spooled(path, types | {"identity": "VARCHAR"})
-    return f"(SELECT *, {identity.for_export()} AS kgrec_identity FROM {rows})", types | {
-        "kgrec_identity": "VARCHAR"
-    }
+    with_identities = f"(SELECT *, {identity.for_export()} AS kgrec_identity FROM {rows})"
+    return with_identities, types | {"kgrec_identity": "VARCHAR"}
 
 
 def _embeddings(

@@ -1,9 +1,11 @@
 """The ids in the store and in the files together: how well they match, and what the graph covers."""
 
+from collections.abc import Iterator
+
 from ..store.database import Database
 from ..store.imports.known import known_ids
+from ..wording import counted, shown
 from .summary import Coverage
-from .table import shown
 from .workspace import Workspace
 
 POOR_MATCH = 0.5
@@ -24,45 +26,41 @@ class KnownIds:
             f"INSERT INTO {self._table} SELECT '{kind}', '{role}', * FROM (SELECT DISTINCT * FROM ({ids}))"
         )
 
-    def ids(self, kind: str, *roles: str, if_any: bool = False) -> str:
-        """A query for the ids that have one of the roles. With `if_any`, "" when there are none."""
-        query = f"SELECT id FROM {self._table} WHERE kind = '{kind}' AND role IN {[*roles]}"
-        return "" if if_any and self._workspace.value(query) is None else query
+    def ids(self, kind: str, *roles: str) -> str:
+        """A query for the ids that have one of the roles."""
+        return f"SELECT id FROM {self._table} WHERE kind = '{kind}' AND role IN {[*roles]}"
 
     def coverage(self) -> Coverage:
-        items = f"({self._items()})"
+        items = self._items()
         in_graph = f"{items} INTERSECT {self.ids('item', 'described', 'entity')}"
         return Coverage(items=self._count(items), in_graph=self._count(in_graph))
 
     def mismatches(self) -> list[str]:
-        found = []
-        for kind in ("item", "user"):
+        """Signs that the files spell the same ids in different ways."""
+        return [*self._unlisted("item"), *self._unlisted("user"), *self._unlinked()]
+
+    def _unlisted(self, kind: str) -> Iterator[str]:
+        if self._supplied & {(kind, "active"), (kind, "listed")} and self._count(self.ids(kind, "listed")):
             active, listed = self.ids(kind, "active"), self.ids(kind, "listed", "deleted")
-            if self._supplied & {(kind, "active"), (kind, "listed")} and self.ids(
-                kind, "listed", if_any=True
-            ):
-                unlisted = f"{active} EXCEPT {listed}"
-                missing, total = self._count(unlisted), self._count(active)
-                if missing > POOR_MATCH * total:
-                    found.append(
-                        f"{missing:,} of the {total:,} {kind}s with interactions are not in the list of "
-                        f"{kind}s: one is {self._example(unlisted)}, "
-                        f"and the list has {self._example(listed)}."
-                    )
-        entities, items = self.ids("item", "entity"), f"({self._items()})"
-        if (
-            ("item", "entity") in self._supplied
-            and self._count(items)
-            and not self._count(f"{items} INTERSECT {entities}")
-        ):
-            found.append(
+            unlisted = f"{active} EXCEPT {listed}"
+            missing, total = self._count(unlisted), self._count(active)
+            if missing > POOR_MATCH * total:
+                yield (
+                    f"The list of {kind}s lacks {missing:,} of the {counted(total, kind)} with interactions: "
+                    f"one is {self._example(unlisted)}, and the list has {self._example(listed)}."
+                )
+
+    def _unlinked(self) -> Iterator[str]:
+        entities, items = self.ids("item", "entity"), self._items()
+        has_both = ("item", "entity") in self._supplied and self._count(items)
+        if has_both and not self._count(f"{items} INTERSECT {entities}"):
+            yield (
                 f"No triple names an item: they have {self._example(entities)}, and an item is "
                 f"{self._example(items)}. Import them together with a file of item_id and entity_id."
             )
-        return found
 
     def _items(self) -> str:
-        return f"{self.ids('item', 'active', 'listed')} EXCEPT {self.ids('item', 'deleted')}"
+        return f"({self.ids('item', 'active', 'listed')} EXCEPT {self.ids('item', 'deleted')})"
 
     def _count(self, ids: str) -> int:
         return int(self._workspace.value(f"SELECT count(DISTINCT id) FROM ({ids})"))

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
+import sqlalchemy as sa
+
 from ..store import tables
 from ..store.database import Database
 from ..store.imports import records
@@ -30,7 +32,7 @@ class Storing:
         outcomes = {}
         for kind in ("interactions", "items", "users", "triples"):
             if chosen := [file for file in files if file.mapped.kind == kind]:
-                counts = self._rows(kind, chosen) if kind in TABLES else self._records(kind, chosen)
+                counts = self._store(kind, chosen)
                 outcomes[kind] = Outcome(
                     added=counts["added"],
                     updated=counts["updated"],
@@ -39,24 +41,24 @@ class Storing:
                 )
         return outcomes
 
-    def _rows(self, kind: str, files: list[Prepared]) -> Counter[str]:
-        added = 0
+    def _store(self, kind: str, files: list[Prepared]) -> Counter[str]:
+        if kind not in TABLES:
+            return self._records(kind, files)
         if self._draft:
-            for file in files:
-                batches = self._workspace.batches(
-                    f"SELECT *, {self._draft.id} FROM ({file.rows})", BATCH_ROWS
-                )
-                added += self._draft.add_rows(
-                    TABLES[kind], [*file.columns, "import_id"], self._reported(batches)
-                )
-        else:
-            every = " UNION ALL ".join(f"SELECT identity FROM ({file.rows})" for file in files)
-            for batch in self._reported(
-                self._workspace.batches(f"SELECT DISTINCT * FROM ({every})", BATCH_ROWS)
-            ):
-                with self._database.connect() as connection:
-                    added += len(batch) - len(stored_ids(connection, TABLES[kind], [row[0] for row in batch]))
-        return Counter(added=added)
+            return Counter(added=sum(self._stage(self._draft, TABLES[kind], file) for file in files))
+        return Counter(added=self._count_new(TABLES[kind], files))
+
+    def _stage(self, draft: Draft, table: sa.Table, file: Prepared) -> int:
+        with self._workspace.making_room():  # for the database's cache, and a count for each user
+            batches = self._workspace.batches(f"SELECT *, {draft.id} FROM ({file.rows})", BATCH_ROWS)
+            return draft.add_rows(table, [*file.columns, "import_id"], self._reported(batches))
+
+    def _count_new(self, table: sa.Table, files: list[Prepared]) -> int:
+        every, new = " UNION ALL ".join(f"SELECT identity FROM ({file.rows})" for file in files), 0
+        for batch in self._reported(self._workspace.batches(f"SELECT DISTINCT * FROM ({every})", BATCH_ROWS)):
+            with self._database.connect() as connection:
+                new += len(batch) - len(stored_ids(connection, table, [row[0] for row in batch]))
+        return new
 
     def _records(self, kind: str, files: list[Prepared]) -> Counter[str]:
         counts: Counter[str] = Counter()

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from .table import shown
+from ..wording import counted, first_few, shown
 
 
 class FileSummary(BaseModel):
@@ -21,7 +21,7 @@ class FileSummary(BaseModel):
     def __str__(self) -> str:
         mapping = (use if name == use else f"{_plain(name)} -> {use}" for name, use in self.columns.items())
         lines = [
-            f"{_plain(self.name)}: {self.rows:,} {self.kind} ({self.format})",
+            f"{_plain(self.name)}: {counted(self.rows, self.kind.removesuffix('s'))} ({self.format})",
             f"columns: {', '.join(mapping)}",
         ]
         if self.unused:
@@ -48,6 +48,10 @@ class Coverage(BaseModel):
     items: int
     in_graph: int = Field(description="Items that have an attribute or a triple.")
 
+    def __str__(self) -> str:
+        share = self.in_graph * 100 // self.items
+        return f"The graph covers {self.in_graph:,} of {counted(self.items, 'item')} ({share}%)."
+
 
 class Summary(BaseModel):
     import_id: int | None = Field(description="For an undo; null in a dry run.")
@@ -61,15 +65,10 @@ class Summary(BaseModel):
     def __str__(self) -> str:
         lines = [str(file) for file in self.files]
         if self.left_out:
-            lines.append(
-                "Left out: "
-                + ", ".join(map(_plain, self.left_out[:20]))
-                + ", ..." * (len(self.left_out) > 20)
-            )
+            lines.append(f"Left out: {first_few(list(map(_plain, self.left_out)), 20)}")
         lines += ["", *(f"{kind.capitalize()}: {outcome}" for kind, outcome in self.outcomes.items())]
-        if items := self.coverage.items:
-            covered = self.coverage.in_graph
-            lines.append(f"The graph covers {covered:,} of {items:,} items ({covered * 100 // items}%).")
+        if self.coverage.items:
+            lines.append(str(self.coverage))
         lines += (f"Warning: {warning}" for warning in self.warnings)
         if self.bad_rows_file:
             lines.append(f"The bad rows are in {self.bad_rows_file}")

@@ -23,8 +23,3 @@ class Table:
     def place(self, line: int, column: int | None = None) -> str:
         where = f"{self.name}, {self.unit} {line}"
         return where if column is None else f"{where}, column {self.header[column]!r}"
-
-
-def shown(text: str, length: int = 60) -> str:
-    """A user's text, fit for a one-line message."""
-    return repr(text if len(text) <= length else text[:length] + "...")

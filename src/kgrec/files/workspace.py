@@ -16,6 +16,7 @@ from ..errors import Unavailable
 from . import limits
 
 MEMORY = "300MB"  # the rest spills to the folder
+SCAN_MEMORY = "100MB"  # enough to read a table from start to end
 THREADS = 2  # each takes its own buffers out of that memory
 LINE_BYTES = 8 * limits.LINE_LENGTH
 
@@ -47,6 +48,13 @@ class Workspace:
         """Stop every reader that was left half way, so that none is fetching when the connection closes."""
         self._readers.close()
 
+    @contextmanager
+    def making_room(self) -> Iterator[None]:
+        """Give most of the memory back, for a while in which no query sorts, groups or joins."""
+        self.run(f"SET memory_limit = '{SCAN_MEMORY}'")
+        yield
+        self.run(f"SET memory_limit = '{MEMORY}'")
+
     def new_name(self) -> str:
         return f"t{next(self._serials)}"
 
@@ -66,6 +74,12 @@ class Workspace:
         """The first cell, or None if there are no rows."""
         rows = self.all(f"{sql} LIMIT 1")
         return rows[0][0] if rows else None
+
+    def count(self, rows: str) -> int:
+        return int(self.value(f"SELECT count() FROM {rows}"))
+
+    def any(self, rows: str, condition: str = "true") -> bool:
+        return bool(self.value(f"SELECT true FROM {rows} WHERE {condition}"))
 
     def batches(self, sql: str, size: int = 10_000) -> Iterator[list[tuple[Any, ...]]]:
         return self._readers.enter_context(closing(self._batches(sql, size)))

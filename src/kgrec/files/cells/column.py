@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...errors import InvalidInput
+from ...wording import shown
 from ..options import ImportOptions
 from ..spreadsheets import unguarded
-from ..table import Table, shown
+from ..table import Table
 from ..workspace import Workspace, literal
 
 # In a column of numbers or times. In a column of ids or text, `NA` may be Namibia.
@@ -43,7 +44,7 @@ class Column:
         return self.workspace.one(f"SELECT {', '.join(aggregates)} FROM {self.table.rows}")
 
     def any(self, condition: str) -> bool:
-        return bool(self.workspace.value(f"SELECT true FROM {self.table.rows} WHERE {condition}"))
+        return self.workspace.any(self.table.rows, condition)
 
     def ambiguity(self, condition: str, choice: str) -> InvalidInput:
         """The error for the first cell that can be read in two ways."""

@@ -9,15 +9,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ...errors import InvalidInput
+from ...errors import InvalidInput, cause_of
 from ...store.catalogue import RECORDS
 from ...store.changes import Kind
 from ...store.imports.edits import DETAILS, Fields, nested
+from ...wording import shown
 from ..bad_rows import Check, as_line
 from ..columns import Mapped, no_column
 from ..known import KnownIds
 from ..reading.loader import Loader
-from ..table import shown
 from ..workspace import Workspace
 from .details import Detail, detail_of
 from .typed import SAMPLE_ROWS, Prepared, Typing
@@ -36,35 +36,23 @@ def prepare(loader: Loader, mapped: Mapped, known: KnownIds) -> Prepared:
     for name in mapped.fields.keys() & {"title", *DETAILS}:
         typing.values[name] = typing.column(name).text
     if "available" in mapped.fields:
-        stock = typing.column("available")
-        word = f"lower({stock.cell})"
-        typing.values["available"] = f"CASE WHEN {word} IN {YES} THEN true WHEN {word} IN {NO} THEN false END"
-        typing.checks.append(
-            Check(stock.index, f"available IS NULL AND {stock.has_value}", "is not true or false")
-        )
+        _add_availability(typing)
     _check_names_differ(mapped)
     details = {column: detail_of(typing.column(column)) for column in mapped.others}
     for column, detail in details.items():
         typing.values |= {f"number{column}": detail.number, f"text{column}": detail.text}
         typing.readings[column] = detail.reading
-    is_last = f"line = {workspace.value(f'SELECT max(line) FROM {mapped.table.rows}') or 0}"
-    is_total = f"{is_last} AND lower({kind}_id) IN {TOTAL}" + " AND title IS NULL" * (
-        "title" in typing.values
-    )
-    typed = typing.good_rows(f"CASE WHEN {is_total} THEN 'of totals' END")
+    typed = typing.good_rows(f"CASE WHEN {_is_total(typing, kind)} THEN 'of totals' END")
     _check_is_not_a_log(workspace, mapped, kind, typed)
     types = {"key": "VARCHAR", "is_described": "BOOLEAN", "fields": "VARCHAR"}
     records = workspace.load(_records(typing, kind, typed, details), types)
-    if deleted := known.ids(kind, "deleted", if_any=True):
-        typing.skip(records, "deleted", f"key IN ({deleted})")
+    typing.skip(records, "deleted", f"key IN ({known.ids(kind, 'deleted')})")
     known.add(kind, "listed", f"SELECT key FROM {records}")
     known.add(kind, "described", f"SELECT key FROM {records} WHERE is_described")
     first = workspace.all(f"SELECT key, fields FROM {records} LIMIT {SAMPLE_ROWS}")
     sample = [{f"{kind}_id": key, **json.loads(fields)} for key, fields in first]
-    count = workspace.value(f"SELECT count() FROM {records}")
-    return Prepared(
-        mapped, f"SELECT key, rowid AS position, fields FROM {records}", count, typing.readings, sample
-    )
+    rows = f"SELECT key, rowid AS position, fields FROM {records}"
+    return Prepared(mapped, rows, workspace.count(records), typing.readings, sample)
 
 
 def batches(workspace: Workspace, files: list[Prepared]) -> Iterator[dict[str, Fields]]:
@@ -79,6 +67,20 @@ def batches(workspace: Workspace, files: list[Prepared]) -> Iterator[dict[str, F
     )
     while batch := dict(islice(records, BATCH_RECORDS)):
         yield batch
+
+
+def _add_availability(typing: Typing) -> None:
+    stock = typing.column("available")
+    word, is_unread = f"lower({stock.cell})", f"available IS NULL AND {stock.has_value}"
+    typing.values["available"] = f"CASE WHEN {word} IN {YES} THEN true WHEN {word} IN {NO} THEN false END"
+    typing.checks.append(Check(stock.index, is_unread, "is not true or false"))
+
+
+def _is_total(typing: Typing, kind: Kind) -> str:
+    """SQL for the row of sums that ends a report."""
+    last = typing.loader.workspace.value(f"SELECT max(line) FROM {typing.mapped.table.rows}") or 0
+    is_untitled = "title IS NULL" if "title" in typing.values else "true"
+    return f"line = {last} AND lower({kind}_id) IN {TOTAL} AND {is_untitled}"
 
 
 def _check_names_differ(mapped: Mapped) -> None:
@@ -109,7 +111,7 @@ def _records(
             record = RECORDS[kind].model_validate({f"{kind}_id": key, **nested(kind, fields)})
         except ValidationError as error:
             problem = error.errors()[0]
-            name, cause = str(problem["loc"][0]), problem["msg"].removeprefix("Value error, ")
+            name, cause = str(problem["loc"][0]), cause_of(problem)
         except NotAnObject as error:
             name, cause = str(error), 'must be a JSON object, such as {"colour": ["red"]}'
         else:

@@ -31,8 +31,7 @@ def prepare(loader: Loader, mapped: Mapped, known: KnownIds, scale: tuple[float,
         _give_orders_their_users(typing, typed)
     identities = identity.of_events(workspace, typed, list(typing.values))
     for kind in ("user", "item"):
-        if deleted := known.ids(kind, "deleted", if_any=True):
-            typing.skip(typed, f"of deleted {kind}s", f"{kind}_id IN ({deleted})")
+        typing.skip(typed, f"of deleted {kind}s", f"{kind}_id IN ({known.ids(kind, 'deleted')})")
         known.add(kind, "active", f"SELECT {kind}_id FROM {typed}")
     names = [name for name in FIELDS if name in typing.values]
     count, *filled = workspace.one(

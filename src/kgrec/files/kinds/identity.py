@@ -39,7 +39,7 @@ def of_events(workspace: Workspace, typed: str, present: list[str]) -> str:
         )
     is_bare = " AND ".join(f"{name} IS NULL" for name in (*starts, "event_id") if name in present) or "true"
     whole_file = 0
-    if workspace.value(f"SELECT true FROM {typed} WHERE {is_bare}"):
+    if workspace.any(typed, is_bare):
         whole_file = workspace.value(
             f"SELECT bit_xor(md5_number_lower(rowid || ':' || {content})) FROM {typed}"
         )

@@ -16,9 +16,7 @@ def prepare_links(loader: Loader, mapped: Mapped) -> Prepared:
     typing.add_id("entity_id")
     typed = typing.good_rows("CASE WHEN entity_id IS NULL THEN 'with no entity' END")
     rows = f"SELECT item_id, regexp_replace(entity_id, '^<(.+)>$', '\\1') AS entity_id FROM {typed}"
-    return typing.prepared(
-        rows, ["item_id", "entity_id", ""], loader.workspace.value(f"SELECT count() FROM {typed}")
-    )
+    return typing.prepared(rows, ["item_id", "entity_id"], loader.workspace.count(typed))
 
 
 def prepare(loader: Loader, mapped: Mapped, known: KnownIds, links: list[Prepared]) -> Prepared:
@@ -29,14 +27,13 @@ def prepare(loader: Loader, mapped: Mapped, known: KnownIds, links: list[Prepare
     if links:
         linked = " UNION ".join(f"SELECT DISTINCT * FROM ({link.rows})" for link in links)
         typed = loader.workspace.create(_with_item_ids(typed, linked, known))
-    if deleted := known.ids("item", "deleted", if_any=True):
-        typing.skip(typed, "of deleted items", f"head IN ({deleted}) OR tail IN ({deleted})")
+    deleted = known.ids("item", "deleted")
+    typing.skip(typed, "of deleted items", f"head IN ({deleted}) OR tail IN ({deleted})")
     for end in ("head", "tail"):
         known.add("item", "entity", f"SELECT {end} FROM {typed}")
     digest = identity.of_text("concat_ws(chr(31), head, relation, tail)")
     rows = f"SELECT head, relation, tail, {digest} AS identity FROM {typed}"
-    count = loader.workspace.value(f"SELECT count() FROM {typed}")
-    return typing.prepared(rows, ["head", "relation", "tail", "identity"], count)
+    return typing.prepared(rows, ["head", "relation", "tail", "identity"], loader.workspace.count(typed))
 
 
 def _with_item_ids(typed: str, links: str, known: KnownIds) -> str:

@@ -8,6 +8,7 @@ from ..cells.column import Column
 from ..cells.ids import id_checks, id_of
 from ..columns import Mapped
 from ..reading.loader import Loader
+from ..summary import FileSummary
 
 SAMPLE_ROWS = 3
 
@@ -22,6 +23,19 @@ class Prepared:
     readings: dict[int, str]  # what each column that is used became
     sample: list[dict[str, Any]]
     columns: list[str] = field(default_factory=list)  # of `rows`, for events and triples
+
+    def summary(self, with_sample: bool) -> FileSummary:
+        table = self.mapped.table
+        return FileSummary(
+            name=table.name,
+            kind=self.mapped.kind,
+            format=table.format,
+            rows=self.count,
+            columns={table.header[column]: reading for column, reading in sorted(self.readings.items())},
+            unused=[name for column, name in enumerate(table.header) if name and column not in self.readings],
+            skipped=+table.skipped,
+            sample=self.sample if with_sample else [],
+        )
 
 
 class Typing:
@@ -58,12 +72,10 @@ class Typing:
         return typed
 
     def skip(self, typed: str, reason: str, condition: str) -> None:
-        self.mapped.table.skipped[reason] += self.loader.workspace.one(
-            f"DELETE FROM {typed} WHERE {condition}"
-        )[0]
+        (deleted,) = self.loader.workspace.one(f"DELETE FROM {typed} WHERE {condition}")
+        self.mapped.table.skipped[reason] += deleted
 
     def prepared(self, rows: str, columns: list[str], count: int) -> Prepared:
-        """For rows whose last column is their identity."""
         first = self.loader.workspace.all(f"{rows} LIMIT {SAMPLE_ROWS}")
-        sample = [dict(zip(columns[:-1], row, strict=False)) for row in first]
+        sample = [{k: v for k, v in zip(columns, row, strict=True) if k != "identity"} for row in first]
         return Prepared(self.mapped, rows, count, self.readings, sample, columns)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, TextIO
 import duckdb
 
 from ...errors import InvalidInput, TooLarge
+from ...wording import counted
 from .. import limits
 from ..bad_rows import as_line
 from ..names import RECBOLE_TYPE
@@ -115,9 +116,8 @@ def _load(loader: Loader, table: Table, body: Body) -> None:
         if loader.workspace.value(f"SELECT max(line) FROM {table.rows}") == body.first_line + body.lines - 1:
             return
         loader.workspace.run(f"DROP TABLE {table.rows}")
-    if table.separator == "\t" and not _quotes_pair_up(
-        table, body
-    ):  # TSV has no quoting, but some writers add it
+    # TSV has no quoting, but some writers add it.
+    if table.separator == "\t" and not _quotes_pair_up(table, body):
         body = body._replace(is_quoted=False)
     loader.from_rows(table, _numbered_rows(loader, table, body))
 
@@ -159,5 +159,5 @@ def _numbered_rows(loader: Loader, table: Table, body: Body) -> Iterator[list[in
             if len(cells) == width or not any(map(str.strip, (*cells[width:], *table.header[len(cells) :]))):
                 yield [line, *cells[:width]]
             elif any(map(str.strip, cells)):
-                cause = f"the header has {width} columns, but this row has {len(cells)}"
+                cause = f"the header has {counted(width, 'column')}, but this row has {len(cells)}"
                 loader.bad_rows.add(table, line, None, cause, as_line(table, list(cells)))

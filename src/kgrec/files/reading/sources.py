@@ -4,6 +4,7 @@ import gzip
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
@@ -40,10 +41,10 @@ class Sources:
         self._room = limits.UNPACKED_BYTES
         self.left_out: list[str] = []
         self.files: list[Source] = []
+        names = Counter(path.name for path in paths)
         for path in dict.fromkeys(paths):
-            is_unique = [other.name for other in paths].count(path.name) == 1
             before = len(self.files)
-            for source in self._listed(path, path.name if is_unique and path.name else str(path)):
+            for source in self._listed(path, path.name if path.name and names[path.name] == 1 else str(path)):
                 self._add(source, depth=0)
             if len(self.files) == before:
                 raise InvalidInput(f"{path} holds no data files.")

@@ -4,31 +4,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TextIO
 
-from charset_normalizer import from_bytes
+import chardet
 
 from ...errors import InvalidInput, TooLarge
 from .. import limits
 from .sources import Source
 
-ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-SAMPLE_BYTES = 2**20
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
 def encoding_of(source: Source) -> str:
-    """Judged by the first block that is not plain ASCII, however far into the file that is."""
-    with source.path.open("rb") as file:
-        while (block := file.read(SAMPLE_BYTES)) and block.isascii():
-            pass
-        while block and (block[-1] >= 0x80 or len(block) % 2) and (more := file.read(1)):
-            block += more  # never half a character
-    matches = from_bytes(block, cp_isolation=list(ENCODINGS), threshold=100, preemptive_behaviour=False)
-    # Text that is valid UTF-8 is UTF-8, however odd its mix of scripts.
-    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
-    if match is None:
-        raise InvalidInput(
-            f"{source.name} is not text in UTF-8, UTF-16 or Windows-1252; name its --encoding."
-        )
-    return ENCODINGS.get(match.encoding, match.encoding)
+    """Bytes that are no text at all count as UTF-8, whose reader then says what is wrong with them."""
+    sample = source.start(limits.ENCODING_BYTES + 1)  # one more, so that chardet knows where it was cut
+    found = chardet.detect(sample, max_bytes=limits.ENCODING_BYTES, include_encodings=ENCODINGS)
+    return found["encoding"] or "utf-8"
 
 
 @contextmanager
