@@ -1,5 +1,5 @@
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from fastapi import Body, Query
 from pydantic import BaseModel, Field
@@ -10,6 +10,7 @@ from kgrec.live.search import search
 from kgrec.records import Id, Item, ItemFields, Record, Triple, User, UserFields
 from kgrec.replies import Found, Saved, SearchResults, Stored
 from kgrec.store import catalogue, triples
+from kgrec.stored import SavedItem, SavedUser, StoredItem, StoredUser
 
 from ..inputs import Many, PathId, one_or_many, router_for
 from ..runtime import RuntimeDep
@@ -17,14 +18,6 @@ from ..runtime import RuntimeDep
 router = router_for("catalogue")
 
 Items = Annotated[Many[Item], one_or_many(Item), Body()]
-
-
-class StoredItem(Item):
-    events: int
-
-
-class StoredUser(User):
-    events: int
 
 
 # A record that was read can be changed and put back as it is.
@@ -77,14 +70,14 @@ def patch_items(patches: Items, runtime: RuntimeDep) -> Saved:
 
 @router.get("/items/{item_id}")
 def get_item(item_id: PathId, runtime: RuntimeDep) -> StoredItem:
-    return StoredItem.model_construct(**catalogue.get(runtime.database, "item", item_id))
+    return cast(StoredItem, catalogue.get(runtime.database, "item", item_id))
 
 
 @router.put("/items/{item_id}")
-def put_item(item_id: PathId, body: ItemBody, runtime: RuntimeDep) -> Item:
+def put_item(item_id: PathId, body: ItemBody, runtime: RuntimeDep) -> SavedItem:
     """Create or replace an item."""
     catalogue.put(runtime.database, "item", [item := Item(**_with_id(body, "item_id", item_id))])
-    return item
+    return cast(SavedItem, item.model_dump())
 
 
 @router.delete("/items/{item_id}", status_code=204)
@@ -95,14 +88,14 @@ def delete_item(item_id: PathId, runtime: RuntimeDep) -> None:
 
 @router.get("/users/{user_id}")
 def get_user(user_id: PathId, runtime: RuntimeDep) -> StoredUser:
-    return StoredUser.model_construct(**catalogue.get(runtime.database, "user", user_id))
+    return cast(StoredUser, catalogue.get(runtime.database, "user", user_id))
 
 
 @router.put("/users/{user_id}")
-def put_user(user_id: PathId, body: UserBody, runtime: RuntimeDep) -> User:
+def put_user(user_id: PathId, body: UserBody, runtime: RuntimeDep) -> SavedUser:
     """Create or replace a user's description. Their events stay."""
     catalogue.put(runtime.database, "user", [user := User(**_with_id(body, "user_id", user_id))])
-    return user
+    return cast(SavedUser, user.model_dump())
 
 
 @router.delete("/users/{user_id}", status_code=204)

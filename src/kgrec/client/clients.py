@@ -1,13 +1,12 @@
 """The two ways to send a call: blocking, and with asyncio."""
 
-import asyncio
-import time
-from itertools import count
 from typing import Generic, Self, TypeVar
 
 import httpx
+from tenacity import AsyncRetrying, Retrying
 
 from .call import Call, Outcome, R
+from .retries import policy
 from .routes import AdminRoutes, CatalogueRoutes, InteractionRoutes, ListRoutes, StatusRoutes
 
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
@@ -36,12 +35,7 @@ class Client(_Connected[httpx.Client]):
     _http_type = httpx.Client
 
     def send(self, call: Call[R], /) -> R:
-        attempts = count()
-        while True:
-            outcome = self._attempt(call)
-            if (pause := call.pause_after(outcome, next(attempts), self._retries)) is None:
-                return call.result(outcome)
-            time.sleep(pause)
+        return call.result(Retrying(**policy(call, self._retries))(self._attempt, call))
 
     def _attempt(self, call: Call[R]) -> Outcome:
         try:
@@ -66,12 +60,7 @@ class AsyncClient(_Connected[httpx.AsyncClient]):
     _http_type = httpx.AsyncClient
 
     async def send(self, call: Call[R], /) -> R:
-        attempts = count()
-        while True:
-            outcome = await self._attempt(call)
-            if (pause := call.pause_after(outcome, next(attempts), self._retries)) is None:
-                return call.result(outcome)
-            await asyncio.sleep(pause)
+        return call.result(await AsyncRetrying(**policy(call, self._retries))(self._attempt, call))
 
     async def _attempt(self, call: Call[R]) -> Outcome:
         try:

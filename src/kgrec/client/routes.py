@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 from uuid import uuid4
 
-from .. import replies
-from . import inputs, records
-from .call import Call, route, segment
+from .. import replies, stored
+from . import inputs
+from .call import Call, segment
 from .inputs import Id
+from .methods import route
 
 
 def _query(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -85,7 +86,7 @@ class InteractionRoutes:
         return Call("POST", "/interactions", body=named)
 
     @route
-    def list_interactions(self, user_id: Id, **page: Unpack[inputs.Page]) -> Call[records.Interactions]:
+    def list_interactions(self, user_id: Id, **page: Unpack[inputs.Page]) -> Call[stored.Interactions]:
         return Call("GET", f"/users/{segment(user_id)}/interactions", page)
 
     @route
@@ -118,11 +119,11 @@ class CatalogueRoutes:
         return Call("PATCH", "/items", body=patches)
 
     @route
-    def get_item(self, item_id: Id) -> Call[records.StoredItem]:
+    def get_item(self, item_id: Id) -> Call[stored.StoredItem]:
         return Call("GET", f"/items/{segment(item_id)}")
 
     @route
-    def put_item(self, item_id: Id, **fields: Unpack[inputs.ItemFields]) -> Call[records.Item]:
+    def put_item(self, item_id: Id, **fields: Unpack[inputs.ItemFields]) -> Call[stored.SavedItem]:
         return Call("PUT", f"/items/{segment(item_id)}", body=fields)
 
     @route
@@ -130,11 +131,11 @@ class CatalogueRoutes:
         return Call("DELETE", f"/items/{segment(item_id)}", repeatable=False)
 
     @route
-    def get_user(self, user_id: Id) -> Call[records.StoredUser]:
+    def get_user(self, user_id: Id) -> Call[stored.StoredUser]:
         return Call("GET", f"/users/{segment(user_id)}")
 
     @route
-    def put_user(self, user_id: Id, **fields: Unpack[inputs.UserFields]) -> Call[records.User]:
+    def put_user(self, user_id: Id, **fields: Unpack[inputs.UserFields]) -> Call[stored.SavedUser]:
         return Call("PUT", f"/users/{segment(user_id)}", body=fields)
 
     @route
@@ -148,32 +149,32 @@ class CatalogueRoutes:
 
 class AdminRoutes:
     @route
-    def retrain(self, **request: Unpack[inputs.TrainingRequest]) -> Call[records.Job]:
+    def retrain(self, **request: Unpack[inputs.TrainingRequest]) -> Call[stored.Job]:
         return Call("POST", "/admin/retrain", body=request, repeatable=False)
 
     @route
-    def import_files(self, /, *paths: str | Path, **options: Any) -> Call[records.Job]:
+    def import_files(self, /, *paths: str | Path, **options: Any) -> Call[stored.Job]:
         """The options are those of `kgrec import`, such as `dry_run=True`."""
         return Call("POST", "/admin/import", body=options, files=list(map(Path, paths)), repeatable=False)
 
     @route
-    def list_jobs(self, *, limit: int = 20) -> Call[records.Jobs]:
+    def list_jobs(self, *, limit: int = 20) -> Call[stored.Jobs]:
         return Call("GET", "/admin/jobs", {"limit": limit})
 
     @route
-    def get_job(self, job_id: int) -> Call[records.Job]:
+    def get_job(self, job_id: int) -> Call[stored.Job]:
         return Call("GET", f"/admin/jobs/{segment(job_id)}")
 
     @route
-    def cancel_job(self, job_id: int) -> Call[records.Job]:
+    def cancel_job(self, job_id: int) -> Call[stored.Job]:
         return Call("DELETE", f"/admin/jobs/{segment(job_id)}")
 
     @route
-    def list_models(self) -> Call[records.Models]:
+    def list_models(self) -> Call[stored.Models]:
         return Call("GET", "/admin/models")
 
     @route
-    def activate_model(self, version: str | int) -> Call[records.Models]:
+    def activate_model(self, version: str | int) -> Call[stored.Models]:
         return Call("POST", f"/admin/models/{segment(version)}/activate")
 
 
