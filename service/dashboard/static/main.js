@@ -9,7 +9,8 @@ import { ModelsPage } from "./pages/models.js";
 import { OverviewPage } from "./pages/overview.js";
 import { TryPage } from "./pages/try.js";
 import { UserPage } from "./pages/user.js";
-import { Frame, Welcome } from "./parts/frame.js";
+import { Frame } from "./parts/frame.js";
+import { Welcome } from "./parts/key.js";
 import { Loaded } from "./parts/states.js";
 import { render } from "./vendor/preact.js";
 

@@ -5,9 +5,10 @@ import { counted, nameOf } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { useLoad } from "../lib/loading.js";
 import { Badge, Card, Heading, Icon } from "../parts/basics.js";
+import { Catalogue, IfAnyItems } from "../parts/catalogue.js";
 import { Facts, factsOf } from "../parts/facts.js";
 import { GraphDrawing } from "../parts/graph.js";
-import { Catalogue, IfAnyItems, RankedList } from "../parts/items.js";
+import { RankedList } from "../parts/items.js";
 import { Empty, Loaded } from "../parts/states.js";
 
 const SIMILAR = {

@@ -3,8 +3,8 @@ import { call, get, path } from "../lib/api.js";
 import { html, useState } from "../lib/html.js";
 import { useLoad } from "../lib/loading.js";
 import { Card, Heading, Icon } from "../parts/basics.js";
-import { KeyForm } from "../parts/frame.js";
 import { Job } from "../parts/job.js";
+import { KeyForm } from "../parts/key.js";
 import { Empty, Failure, Loaded } from "../parts/states.js";
 import { Versions } from "../parts/versions.js";
 

@@ -4,7 +4,8 @@ import { nameOf } from "../lib/format.js";
 import { html, useState } from "../lib/html.js";
 import { useLoad } from "../lib/loading.js";
 import { Card, Heading, Icon, IconButton } from "../parts/basics.js";
-import { Catalogue, IfAnyItems, RankedList, Source } from "../parts/items.js";
+import { Catalogue, IfAnyItems } from "../parts/catalogue.js";
+import { RankedList, Source } from "../parts/items.js";
 import { Loaded } from "../parts/states.js";
 
 const VERDICTS = { like: { icon: "thumbs-up", verb: "Like" }, dislike: { icon: "thumbs-down", verb: "Dislike" } };

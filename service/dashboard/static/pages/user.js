@@ -4,9 +4,10 @@ import { curlLine, get, path, post, urlOf } from "../lib/api.js";
 import { counted, nameOf, textsOf } from "../lib/format.js";
 import { html, useState } from "../lib/html.js";
 import { useLoad, useSettled } from "../lib/loading.js";
-import { Card, Command, EntryForm, Heading, IconButton, SearchBox, Select } from "../parts/basics.js";
+import { Card, Command, EntryForm, Heading, IconButton, Rating, SearchBox, Select } from "../parts/basics.js";
 import { factsOf } from "../parts/facts.js";
-import { History, Rating } from "../parts/history.js";
+import { History } from "../parts/history.js";
+import { Interests } from "../parts/interests.js";
 import { RankedList, Source } from "../parts/items.js";
 import { Paths } from "../parts/paths.js";
 import { Empty, Loaded } from "../parts/states.js";
@@ -28,25 +29,6 @@ async function listWithRatings(userId, route, query) {
 
 const Predicted = ({ rating, interval: [low, high] }) => html`
   <${Rating} text=${rating.toFixed(1)} about="Predicted rating, likely ${low.toFixed(1)} to ${high.toFixed(1)}" />`;
-
-function Interests({ userId, filter, setFilter }) {
-  const found = useLoad(() => get(path`users/${userId}/interests`), []);
-  return html`
-    <${Card} title="Interests" aside="Choose one to filter by it">
-      <${Loaded} from=${found}>
-        ${({ interests }) => html`
-          <div class="padded chips">
-            ${!interests.length && html`<p>None yet. They come from the attributes of liked items.</p>`}
-            ${interests.map((interest) => html`
-              <button class="chip" title="${counted(interest.items, "liked item")}"
-                aria-pressed=${filter === interest.filter}
-                onClick=${() => setFilter(filter === interest.filter ? "" : interest.filter)}>
-                <small>${interest.attribute}</small><span>${interest.value}</span>
-              </button>`)}
-          </div>`}
-      <//>
-    <//>`;
-}
 
 function Profile({ userId, total }) {
   const [filter, setFilter] = useState("");
@@ -86,7 +68,7 @@ function Profile({ userId, total }) {
         <footer><${Command} text=${curlLine(urlOf(route, query))} /></footer>
       <//>
       <div class="stack">
-        ${chosen && html`<${Paths} who=${{ user_id: userId }} item=${chosen} />`}
+        ${chosen && html`<${Paths} userId=${userId} item=${chosen} />`}
         <${Interests} userId=${userId} filter=${filter} setFilter=${setFilter} />
         <${History} userId=${userId} total=${total} />
       </div>

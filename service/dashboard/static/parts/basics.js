@@ -7,6 +7,8 @@ export const Icon = ({ name }) => html`
     ${ICONS[name].map(([shape, attributes]) => html`<${shape} ...${attributes} />`)}
   </svg>`;
 
+export const Brand = () => html`<span class="brand"><img src="dashboard/logo.svg" alt="" />kgrec</span>`;
+
 export const Heading = ({ title, about, children }) => html`
   <header class="heading">
     <div><h1>${title}</h1><p>${about}</p></div>
@@ -20,6 +22,9 @@ export const Card = ({ title, aside, children }) => html`
   </section>`;
 
 export const Badge = ({ tone = "", children }) => html`<span class="badge ${tone}">${children}</span>`;
+
+export const Rating = ({ text, about }) =>
+  html`<span class="rating" title=${about}><${Icon} name="star" />${text}</span>`;
 
 export const IconButton = ({ icon, label, ...rest }) => html`
   <button type="button" class="icon-button" aria-label=${label} title=${label} ...${rest}>

@@ -1,6 +1,7 @@
 // A line chart of one series, drawn by uPlot.
 import { number } from "../lib/format.js";
 import { html, useEffect, useLayoutEffect, useRef, useState } from "../lib/html.js";
+import { useWidth } from "../lib/width.js";
 
 const HEIGHT = 150;
 const LEAST_SECONDS = 60;
@@ -14,6 +15,7 @@ const clock = (seconds) => new Date(1000 * seconds).toLocaleTimeString("en-GB");
 export function Chart({ label, points, overTime = false }) {
   const holder = useRef();
   const plot = useRef();
+  const width = useWidth(holder);
   const [pointed, setPointed] = useState(null);
   const labelOfX = overTime ? clock : (step) => number(step);
   useLayoutEffect(() => {
@@ -33,14 +35,11 @@ export function Chart({ label, points, overTime = false }) {
       hooks: { setCursor: [({ cursor }) => setPointed(cursor.idx)] },
     };
     plot.current = new uPlot(options, [[], []], holder.current);
-    const observer = new ResizeObserver(([{ contentRect }]) =>
-      plot.current.setSize({ width: contentRect.width, height: HEIGHT }));
-    observer.observe(holder.current);
-    return () => {
-      observer.disconnect();
-      plot.current.destroy();
-    };
+    return () => plot.current.destroy();
   }, []);
+  useLayoutEffect(() => {
+    if (width) plot.current.setSize({ width, height: HEIGHT });
+  }, [width]);
   useEffect(() => {
     plot.current.setData([points.map(([x]) => x), points.map(([, y]) => y)]);
   }, [points]);

@@ -1,6 +1,7 @@
 // Draws a subgraph. dagre places it; the nodes are ordinary links, so that keyboards and screen readers work.
 import { linkTo } from "../lib/address.js";
-import { html, useLayoutEffect, useMemo, useRef, useState } from "../lib/html.js";
+import { html, useMemo, useRef, useState } from "../lib/html.js";
+import { useWidth } from "../lib/width.js";
 import { Graph, layout } from "../vendor/dagre.js";
 
 const NODE_HEIGHT = 44;
@@ -67,13 +68,8 @@ function Node({ node, onPoint }) {
 /** `direction` is LR for edges that fan out from the item, and RL for paths that lead to it. */
 export function GraphDrawing({ subgraph, direction }) {
   const holder = useRef();
-  const [width, setWidth] = useState(0);
+  const width = useWidth(holder);
   const [pointed, setPointed] = useState(null);
-  useLayoutEffect(() => {
-    const observer = new ResizeObserver(([{ contentRect }]) => setWidth(Math.floor(contentRect.width)));
-    observer.observe(holder.current);
-    return () => observer.disconnect();
-  }, []);
   const graph = useMemo(() => width > 0 && place(subgraph, direction, width), [subgraph, width]);
   return html`
     <div class="graph" ref=${holder}>

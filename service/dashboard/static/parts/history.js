@@ -3,14 +3,11 @@ import { get, path } from "../lib/api.js";
 import { counted, day, number } from "../lib/format.js";
 import { html, useState } from "../lib/html.js";
 import { useLoad } from "../lib/loading.js";
-import { Badge, Card, Icon } from "./basics.js";
+import { Badge, Card, Rating } from "./basics.js";
 import { ItemLink } from "./items.js";
 import { Empty, Loaded } from "./states.js";
 
 const PAGE = 10;
-
-export const Rating = ({ text, about }) =>
-  html`<span class="rating" title=${about}><${Icon} name="star" />${text}</span>`;
 
 async function eventsWithTitles(userId, offset) {
   const { interactions } = await get(path`users/${userId}/interactions`, { limit: PAGE, offset });

@@ -1,4 +1,4 @@
-// The graph paths from a user or a history to one item of their list.
+// The graph paths from a user's history to one item of their list.
 import { post } from "../lib/api.js";
 import { nameOf } from "../lib/format.js";
 import { html } from "../lib/html.js";
@@ -7,8 +7,8 @@ import { Card } from "./basics.js";
 import { GraphDrawing } from "./graph.js";
 import { Empty, Loaded } from "./states.js";
 
-export function Paths({ who, item }) {
-  const paths = useLoad(() => post("paths", { ...who, item_id: item.item_id }), [who, item.item_id]);
+export function Paths({ userId, item }) {
+  const paths = useLoad(() => post("paths", { user_id: userId, item_id: item.item_id }), [userId, item.item_id]);
   return html`
     <${Card} title="Paths in the graph" aside=${`From the history to ${nameOf(item)}`}>
       <${Loaded} from=${paths}>
