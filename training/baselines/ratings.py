@@ -42,6 +42,6 @@ def predict_with(name: str, known: Log, asked: Log, scale: Scale, seed: int) -> 
     ratings = known.events.ratings.clip(*scale) + shift
     columns = known.users.tolist(), known.events.items.tolist(), ratings.tolist(), [None] * len(ratings)
     dataset = surprise.Dataset(surprise.Reader(rating_scale=(scale.low + shift, scale.high + shift)))
-    model = algorithms[name]().fit(dataset.construct_trainset(zip(*columns, strict=True)))
+    model = algorithms[name]().fit(dataset.construct_trainset(list(zip(*columns, strict=True))))
     pairs = zip(asked.users.tolist(), asked.events.items.tolist(), strict=True)
     return np.array([model.predict(user, item).est for user, item in pairs]) - shift
