@@ -1,6 +1,7 @@
 """From a snapshot to the parts of a bundle. It needs no database."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from kgrec.feedback import Feedback, Meaning
 from kgrec.rating.scale import Scale, infer_scale
 from kgrec.recipes.request import TrainingRequest
 from kgrec.snapshot import Snapshot
+from kgrec.stray_dates import without_future_dates
 
 from . import distributed
 from .ranking import Earlier, train_ranking
@@ -35,12 +37,13 @@ def train(
     if not len(snapshot.log.events):
         raise Conflict("There are no interactions to train on: run `kgrec import` first.")
     active, recipes, outcome = active or {}, request.recipes(), Outcome()
+    believed = replace(snapshot, log=without_future_dates(snapshot.log))
     skipped = dict(active[DATA].info["skipped"]) if active and request.only == "ranking" else {}
     if request.only != "ratings":
         feedback = Feedback(snapshot.type_names, meanings or {})
         ratings = snapshot.log.events.ratings
         scale = infer_scale(ratings, declared_scale) if np.isfinite(ratings).any() else STARS
-        train_ranking(snapshot, recipes.ranking, feedback, scale, earlier, run, outcome)
+        train_ranking(believed, recipes.ranking, feedback, scale, earlier, run, outcome)
     if distributed.rank() > 0:
         return outcome
 
@@ -51,7 +54,7 @@ def train(
     if not keeps_ratings:
         try:
             with outcome.timed("ratings"):
-                fitted = fit_ratings(snapshot, recipes.ratings, run, declared_scale)
+                fitted = fit_ratings(believed, recipes.ratings, run, declared_scale)
             outcome.parts[RATINGS] = fitted.part
             outcome.metrics |= fitted.metrics
             outcome.notes += fitted.notes
