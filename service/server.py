@@ -1,6 +1,5 @@
 """Runs the API under uvicorn, with a training worker beside it."""
 
-import gc
 import logging
 import os
 import socket
@@ -11,17 +10,14 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 
 import uvicorn
-from starlette.types import ASGIApp
 
 from kgrec import logs
 from kgrec.errors import InvalidInput
 
 SHUTDOWN_SECONDS = 20
 RESTART_SECONDS = 5
-OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +44,7 @@ def run(host: str, port: int, workers: int, keyless: bool, with_worker: bool, gr
                 tempfile.TemporaryDirectory(prefix="kgrec-metrics-")
             )
         uvicorn.run(
-            partial(_app, keyless),
+            f"kgrec.service.process:{'keyless_' * keyless}app",
             factory=True,
             host=host,
             port=port,
@@ -62,17 +58,6 @@ def run(host: str, port: int, workers: int, keyless: bool, with_worker: bool, gr
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
             timeout_worker_healthcheck=120,  # the first start compiles kernels
         )
-
-
-def _app(keyless: bool) -> ASGIApp:
-    """Runs in each API process."""
-    # Imports make many objects and no garbage, and a batch of events is gone before it is worth a search.
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    from .app import from_environment
-
-    app = from_environment(keyless)
-    gc.freeze()
-    return app
 
 
 def _greet_when_listening(host: str, port: int, greeting: str) -> None:

@@ -1,0 +1,34 @@
+"""What uvicorn calls in each API process."""
+
+import gc
+import multiprocessing
+import os
+import signal
+import threading
+from multiprocessing.process import BaseProcess
+
+from starlette.types import ASGIApp
+
+# Imports make many objects and no garbage, and a batch of events is gone before it is worth a search.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+def app(keyless: bool = False) -> ASGIApp:
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_stop_after, args=(parent,), daemon=True).start()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    from .app import from_environment
+
+    built = from_environment(keyless)
+    gc.freeze()
+    return built
+
+
+def keyless_app() -> ASGIApp:
+    return app(keyless=True)
+
+
+def _stop_after(parent: BaseProcess) -> None:
+    """Or a killed server's processes would hold its port against the next one."""
+    parent.join()
+    os.kill(os.getpid(), signal.SIGTERM)
