@@ -5,12 +5,14 @@ import pytest
 import scipy.sparse as sp
 import torch
 from pytest import approx
+from support.raters import one_rater
 
 from kgrec.arrays import read_only
 from kgrec.rating.factors import NOISE_PRIOR, Factors
 from kgrec.rating.graph import Graph
+from kgrec.rating.raters import ragged
 from kgrec.rating.scale import infer_scale
-from kgrec.rating.sequence import USER_DAMPING, Lstm
+from kgrec.rating.sequence import USER_DAMPING, Lstm, digest
 from kgrec.training.ratings.gibbs import Side
 from kgrec.training.ratings.lstm import UserEncoder
 from kgrec.training.ratings.translations import TRANSLATIONS, TransH
@@ -65,22 +67,31 @@ def test_the_served_lstm_equals_torch():
     for parameter in model.lstm.parameters():
         torch.nn.init.normal_(parameter, std=0.5)
     items, chosen = random.permutation(20).astype(np.int32), random.integers(3, size=20)
-    served = Lstm(mapped(**model.eval().arrays(), levels=levels, item_biases=biases), window=15)
+    arrays = model.eval().arrays() | {"levels": levels, "item_biases": biases}
+    served = Lstm(mapped(**arrays), window=15)
     unbiased = (levels[chosen] - biases[items])[-15:]
     columns = items[-15:], chosen[-15:], unbiased - unbiased.sum() / (15 + USER_DAMPING)
     expected = model(*(torch.tensor(np.pad(column, (0, 4)))[None] for column in columns), torch.tensor([15]))
     assert served.vector(items, levels[chosen]) == approx(expected[0].detach().numpy(), abs=1e-3)
 
+    # A stored vector stands in only while the items, their ratings and their order are all the same.
+    ratings, stored = levels[chosen], np.full((1, 6), 7, np.float32)
+    served = Lstm(mapped(**arrays, user_digests=np.array([digest(items, ratings)]), user_states=stored), 15)
+    assert (served.vectors(one_rater(items, ratings, 0)) == stored).all()
+    for changed in ((items, -ratings), (items[::-1], ratings[::-1]), (items[1:], ratings[1:])):
+        rater = one_rater(*changed, 0)
+        assert (served.vectors(rater) == served.vector(rater.items, rater.ratings)).all()
+
 
 def test_folding_in_a_user_equals_gaussian_process_regression():
     random = np.random.default_rng(0)
-    biases, vectors, weights = (random.normal(0, 0.4, s).astype("f") for s in (50, (50, 6), (53, 6)))
-    noise, ratings = random.uniform(0.3, 1, 50).astype("f"), random.normal(size=35).astype("f")
-    rated, targets = np.arange(35, dtype=np.int32), np.arange(35, 50, dtype=np.int32)
+    biases, vectors, weights = (random.normal(0, 0.4, s).astype("f") for s in (90, (90, 40), (93, 40)))
+    noise, ratings = random.uniform(0.3, 1, 90).astype("f"), random.normal(size=35).astype("f")
+    rated, targets = np.arange(35, dtype=np.int32), np.arange(35, 90, dtype=np.int32)
     arrays = mapped(factor_biases=biases, factor_vectors=vectors, factor_noise=noise, factor_weights=weights)
-    taste = Factors(arrays).taste(rated, ratings, [1], targets)
+    taste = Factors(arrays).tastes(one_rater(rated, ratings), ragged([[1]]), ragged([targets]))
 
-    means = biases + vectors @ (weights[rated].sum(axis=0) / 35**0.5 + weights[51] + weights[52])
+    means = biases + vectors @ (weights[rated].sum(axis=0) / 35**0.5 + weights[91] + weights[92])
     kernel, surprise = (vectors @ vectors.T).astype(float), ratings - means[rated]
     own, across = kernel[:35, :35], kernel[35:, :35]
     scale = (NOISE_PRIOR + surprise @ np.linalg.solve(own + np.diag(noise[rated]), surprise)) / (
@@ -111,7 +122,7 @@ def test_a_shared_fact_carries_residuals_over():
     # Items 0 and 2 have fact 0, item 1 has both facts, and item 3 has none.
     facts = {"facts": np.uint32([0, 0, 1, 0]), "fact_weights": np.float32([1, 0.6, 0.8, 1])}
     graph = Graph(mapped(fact_offsets=np.array([0, 1, 3, 4, 4]), **facts))
-    found = graph.corrections(np.int32([0, 1]), np.float32([1, -0.5]), np.int32([2, 3]))
+    found = graph.corrections(one_rater([0, 1]), np.float32([1, -0.5]), ragged([[2, 3]]))
     assert found == approx([(1 - 0.6 * 0.5) / (1 + 1 + 0.36), 0])
 
 

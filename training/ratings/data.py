@@ -7,8 +7,8 @@ import numpy as np
 
 from kgrec.arrays import Floats, Mask, offsets_of
 from kgrec.history import Log
-from kgrec.rating.model import Units
 from kgrec.rating.scale import infer_scale
+from kgrec.rating.units import Units
 from kgrec.snapshot import Snapshot
 
 from ..run import Skipped

@@ -9,8 +9,7 @@ import scipy.sparse as sp
 
 from kgrec.arrays import Array, Floats, offsets_of
 from kgrec.facts import FactScheme
-from kgrec.history import Log
-from kgrec.rating.factors import Traits
+from kgrec.rating.traits import Traits
 
 from .data import RatingData
 
@@ -32,11 +31,10 @@ def describe(data: RatingData, triples: Sequence[tuple[str, str, str]]) -> Featu
     scheme = FactScheme.fit(data.user_attributes)
     counts = Counter(fact for attributes in data.user_attributes for fact in scheme.facts(attributes))
     common = [fact for fact, count in counts.most_common(MOST_TRAITS) if count >= FEWEST_SHARING]
-    eras = _eras(data.log)
+    middles = data.log.events.timestamps[(data.log.offsets[:-1] + data.log.offsets[1:]) // 2]
+    eras = _eras(middles)
     traits = Traits(scheme.edges, common, eras)
-    of_users = [
-        traits.of(found, data.log.of(row).timestamps) for row, found in enumerate(data.user_attributes)
-    ]
+    of_users = list(map(traits.of, data.user_attributes, middles.tolist()))
     facts = _item_facts(data, triples)
     graph = _unit_length(sp.hstack(facts, format="csr"))
     arrays = {
@@ -84,8 +82,7 @@ def _unit_length(matrix: Any) -> Any:
     return scaled
 
 
-def _eras(log: Log) -> Floats:
+def _eras(middles: Floats) -> Floats:
     """Times that divide the users into equal groups by when they rated."""
-    middles = log.events.timestamps[(log.offsets[:-1] + log.offsets[1:]) // 2]
     dated = middles[~np.isnan(middles)]
     return np.unique(np.quantile(dated, np.arange(1, ERAS) / ERAS)) if len(dated) else dated

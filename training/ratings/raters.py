@@ -8,12 +8,14 @@ from kgrec.arrays import damped_means, offsets_of, read_only, unit_rows
 from kgrec.bundle.format import Part
 from kgrec.history import Log
 from kgrec.rating.factors import Factors
-from kgrec.rating.sequence import Lstm
+from kgrec.rating.raters import ragged, read_raters
+from kgrec.rating.sequence import Lstm, digest
 
 from ..run import Run
 from .data import RatingData
 
 ITEM_DAMPING = 3.0
+NO_TARGETS = ragged([[]])
 
 
 def with_raters(part: Part, data: RatingData, log: Log, traits: list[list[int]], run: Run) -> Part:
@@ -23,12 +25,17 @@ def with_raters(part: Part, data: RatingData, log: Log, traits: list[list[int]],
     factors = Factors(arrays) if "factor_vectors" in arrays else None
     items, ratings, item_count = log.events.items, data.standard(log), len(data.item_ids)
     vectors = np.empty((log.user_count, arrays["item_outputs"].shape[1]), np.float32)
+    digests = np.empty(log.user_count, np.int64)
     deviations = ratings - damped_means(log.users, ratings, log.user_count, 0)[log.users]
     for user in range(log.user_count):
-        own = slice(log.offsets[user], log.offsets[user + 1])
-        vectors[user] = sequence.vector(items[own], ratings[own])
+        own, raters = (
+            slice(log.offsets[user], log.offsets[user + 1]),
+            read_raters([log.of(user)], [user], data.units),
+        )
+        vectors[user] = sequence.vector(raters.items, raters.ratings)
+        digests[user] = digest(raters.items, raters.ratings)
         if factors:
-            deviations[own] = factors.taste(items[own], ratings[own], traits[user], items[:0]).residuals
+            deviations[own] = factors.tastes(raters, ragged([traits[user]]), NO_TARGETS).residuals
         if user % 1000 == 0:
             run.report("Ratings: neighbours", user / log.user_count)
     by_item, sizes = np.argsort(items, kind="stable"), np.bincount(items, minlength=item_count)
@@ -37,6 +44,8 @@ def with_raters(part: Part, data: RatingData, log: Log, traits: list[list[int]],
         1 + damped_means(items, (ratings - means[items]) ** 2 - 1, item_count, 4 * ITEM_DAMPING)
     )
     added = {
+        "user_states": vectors,
+        "user_digests": digests,
         "user_centre": vectors.mean(axis=0),
         "user_vectors": unit_rows(vectors - vectors.mean(axis=0)),
         "user_sizes": np.diff(log.offsets).astype(np.float32),

@@ -5,14 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgrec.arrays import Array, Floats
+from kgrec.arrays import Array, Floats, read_only
 from kgrec.history import Log
-from kgrec.rating.blend import COVERAGE, Signals, blended, corrections, half_widths, spread_terms
-from kgrec.rating.model import RatingModel, Units
+from kgrec.rating.blend import TERM_PARTS, Signals, correction_terms, estimates, spread_terms
+from kgrec.rating.model import RatingModel
+from kgrec.rating.raters import ragged, read_raters
+from kgrec.rating.units import Units
 
 from ..run import Run
 from .data import RatingData
 
+COVERAGE = 0.8
+USERS_AT_ONCE = 256
 # In ratings' worth. The calibration's terms are large and its weights small, so it is held more firmly.
 RIDGE, CALIBRATION_RIDGE, SPREAD_RIDGE = 3.0, 50.0, 10.0
 
@@ -25,42 +29,44 @@ class Calibration(NamedTuple):
 def held_out_signals(model: RatingModel, data: RatingData, known: Log, hidden: Log, run: Run) -> Signals:
     """What serving would see for each hidden rating."""
     users, found = np.flatnonzero(np.diff(hidden.offsets)).tolist(), []
-    for done, user in enumerate(users):
-        rated = known.of(user)
-        mean = float(model.units.standard(rated.ratings).mean())
-        rater = model.rater(rated, data.user_attributes[user], user, mean)
-        found.append(model.signals(rater, hidden.of(user).items))
-        if done % 200 == 0:
-            run.report("Ratings: validation", done / len(users))
+    for start in range(0, len(users), USERS_AT_ONCE):
+        run.report("Ratings: validation", start / len(users))
+        block = users[start : start + USERS_AT_ONCE]
+        raters = read_raters([known.of(user) for user in block], block, model.units)
+        targets = ragged([hidden.of(user).items.tolist() for user in block])
+        found.append(model.signals(raters, [data.user_attributes[user] for user in block], targets))
     return Signals(*np.concatenate(found, axis=1))
 
 
 def calibrate(signals: Signals, truth: Floats, units: Units, blend: bool) -> Calibration:
     """The metrics add the parts one by one, each with the weights that are best up to there."""
-    bounds = units.standard(np.array(units.scale))
+    bounds = units.bounds()
 
-    def rmse(estimates: Floats) -> float:
-        return float(np.sqrt(np.square(estimates.clip(*bounds) - truth).mean())) * units.deviation
+    def rmse(ratings: Floats) -> float:
+        return float(np.sqrt(np.square(ratings.clip(*bounds) - truth).mean())) * units.deviation
 
-    metrics, terms, penalties = {}, [], []
-    weights: Floats = np.empty(0)
+    metrics, weights = {}, np.empty(0)
     if blend:
         metrics["rmse_factors"] = rmse(signals.base)
-        for part, added in corrections(signals).items():
-            terms += added
-            penalties += [CALIBRATION_RIDGE if part == "calibration" else RIDGE] * len(added)
-            weights = ridge(terms, truth - signals.base, penalties)
-            metrics[f"rmse_with_{part}"] = rmse(signals.base + weights @ terms)
-    estimates = blended(signals, weights).clip(*bounds)
-    errors = np.abs(estimates - truth)
-    spread = ridge(spread_terms(signals, estimates), errors - errors.mean(), SPREAD_RIDGE)
+        terms = correction_terms(signals)
+        penalties = np.array([CALIBRATION_RIDGE if part == "calibration" else RIDGE for part in TERM_PARTS])
+        for part, end in {part: column + 1 for column, part in enumerate(TERM_PARTS)}.items():
+            weights = ridge(terms[:, :end], truth - signals.base, penalties[:end])
+            metrics[f"rmse_with_{part}"] = rmse(signals.base + terms[:, :end] @ weights)
+
+    def served(spread: Floats) -> Floats:
+        return estimates(signals, read_only(weights), read_only(spread), bounds)
+
+    ratings, _ = served(np.empty(0))
+    errors = np.abs(ratings - truth)
+    spread = ridge(spread_terms(signals, ratings), errors - errors.mean(), SPREAD_RIDGE)
     spread[0] += errors.mean()
-    spread *= _covering(errors / half_widths(signals, estimates, spread))
+    spread *= _covering(errors / served(spread)[1])
     # For when a mean stands in, in the order of `Source`.
     plain = [_covering(np.abs(mean - truth)) for mean in (signals.item_mean, signals.user_mean, 0)]
     return Calibration(
         {"blend_weights": weights, "spread_weights": spread, "plain_half_widths": np.array(plain)},
-        {"rmse": rmse(estimates), "mae": float(errors.mean()) * units.deviation, **metrics},
+        {"rmse": rmse(ratings), "mae": float(errors.mean()) * units.deviation, **metrics},
     )
 
 
@@ -69,7 +75,5 @@ def _covering(errors: Floats) -> float:
     return float(np.quantile(errors, min(1, COVERAGE * (1 + 1 / len(errors))), method="higher"))
 
 
-def ridge(terms: list[Floats], targets: Floats, penalty: float | list[float]) -> Floats:
-    design = np.array(terms)
-    weights: Floats = np.linalg.solve(design @ design.T + np.eye(len(terms)) * penalty, design @ targets)
-    return weights
+def ridge(terms: Floats, targets: Floats, penalty: float | Floats) -> Floats:
+    return np.linalg.solve(terms.T @ terms + np.eye(terms.shape[1]) * penalty, terms.T @ targets)

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from ..wording import counted
+
 
 def predict(
     path: Annotated[Path, typer.Argument(metavar="PAIRS.csv", help="A file with user_id and item_id.")],
@@ -16,19 +18,22 @@ def predict(
     from ..files.ids import read_id_columns
     from ..files.writing import write_csv
     from ..live.state import Live
-    from ..ranking.recommender import Recommender
     from ..rating.pairs import Pairs
-    from ..rating.predictor import PERSONALIZED
+    from ..rating.predictor import Predictor
+    from ..rating.sources import PERSONALIZED
     from ..settings import load_settings
     from ..store.database import Database
 
     user_ids, item_ids = read_id_columns(path, ["user_id", "item_id"])
     settings = load_settings()
     live = Live.open(Database.open(settings), settings)
-    predictor, pairs = Recommender(live).predictor, Pairs(live.catalogue, user_ids, item_ids)
+    predictor, pairs = Predictor(live), Pairs(live.catalogue, user_ids, item_ids)
     estimates = pairs.estimates(predictor, live.load_profiles(pairs.users))
     rows = zip(user_ids, item_ids, estimates.ratings.tolist(), strict=True)
     write_csv(out, ["user_id", "item_id", "rating"], rows)
     if means := int((estimates.sources != PERSONALIZED).sum()):
         why = "the model knows nothing of the user or of the item"
-        print(f"{means} of {len(user_ids)} pairs got a mean rating, because {why}.", file=sys.stderr)
+        print(
+            f"{means:,} of {counted(len(user_ids), 'pair')} got a mean rating, because {why}.",
+            file=sys.stderr,
+        )

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, kernel
 
-COVERAGE = 0.8
 NARROWEST = 0.05
+# The part that each row of `correction_terms` comes from.
+TERM_PARTS = ("neighbours",) * 2 + ("sequence",) * 2 + ("graph",) * 2 + ("calibration",) * 6
 
 
 class Signals(NamedTuple):
@@ -26,47 +27,52 @@ class Signals(NamedTuple):
     item_size: Floats
 
 
-def corrections(signals: Signals) -> dict[str, list[Floats]]:
-    """The terms that are weighed and added to the base, by part. Each counts for more where it is unsure."""
-    base, doubt = signals.base, signals.variance / (signals.variance + 0.5)
-    sequence, from_mean = signals.sequence - base, base - signals.user_mean
-    leaning = from_mean, from_mean * signals.user_spread
-    level = base.clip(-2.5, 2.5)  # a cubic must not be followed far beyond the data
-    return {
-        "neighbours": [signals.neighbours, signals.neighbours * doubt],
-        "sequence": [sequence, sequence * doubt],
-        "graph": [signals.graph, signals.graph * doubt],
-        "calibration": [np.ones_like(base), level, level * level, level * level * level, *leaning],
-    }
+@kernel()
+def estimates(signals: Signals, blend_weights: Floats, spread_weights: Floats, bounds: Floats) -> Floats:
+    """[2, pairs]: the rating and half its interval's width. With no blend, the rating is equation 4 alone."""
+    found = np.empty((2, len(signals.base)))
+    added = (
+        _weighted_sums(correction_terms(signals), blend_weights) if len(blend_weights) else signals.neighbours
+    )
+    for at in range(len(added)):
+        found[0, at] = min(max(signals.base[at] + added[at], bounds[0]), bounds[1])
+    for at, half in enumerate(_weighted_sums(spread_terms(signals, found[0]), spread_weights)):
+        found[1, at] = max(half, NARROWEST)
+    return found
 
 
-def spread_terms(signals: Signals, ratings: Floats) -> list[Floats]:
-    """The terms whose weighted sum is half the interval's width."""
-    return [
-        np.ones_like(ratings),
-        ratings,
-        ratings * ratings,
-        signals.user_spread,
-        signals.item_spread,
-        np.sqrt(signals.variance),
-        1 / np.sqrt(signals.user_size),
-        1 / np.sqrt(signals.item_size + 1),
-    ]
+@kernel()
+def correction_terms(signals: Signals) -> Floats:
+    """[pairs, terms]: what is weighed and added to the base. A part counts for more where that is unsure."""
+    terms = np.empty((len(signals.base), len(TERM_PARTS)))
+    for at, base in enumerate(signals.base):
+        doubt, from_mean = signals.variance[at] / (signals.variance[at] + 0.5), base - signals.user_mean[at]
+        neighbours, sequence, graph = signals.neighbours[at], signals.sequence[at] - base, signals.graph[at]
+        level = min(max(base, -2.5), 2.5)  # a cubic must not be followed far beyond the data
+        parts = neighbours, neighbours * doubt, sequence, sequence * doubt, graph, graph * doubt
+        calibration = 1.0, level, level**2, level**3, from_mean, from_mean * signals.user_spread[at]
+        for k, term in enumerate(parts + calibration):
+            terms[at, k] = term
+    return terms
 
 
-def weighted_sum(terms: list[Floats], weights: Floats) -> Floats:
-    """Term by term, so that a pair's sum does not depend on the pairs beside it."""
-    total: Floats = sum(map(np.multiply, terms, weights), np.zeros_like(terms[0]))
-    return total
+@kernel()
+def spread_terms(signals: Signals, ratings: Floats) -> Floats:
+    """[pairs, terms]: their weighted sum is half the interval's width."""
+    terms = np.empty((len(ratings), 8))
+    for at, rating in enumerate(ratings):
+        spreads = signals.user_spread[at], signals.item_spread[at], np.sqrt(signals.variance[at])
+        scarcity = 1 / np.sqrt(signals.user_size[at]), 1 / np.sqrt(signals.item_size[at] + 1)
+        for k, term in enumerate((1.0, rating, rating**2) + spreads + scarcity):  # noqa: RUF005 (numba)
+            terms[at, k] = term
+    return terms
 
 
-def blended(signals: Signals, weights: Floats) -> Floats:
-    """With no weights, equation 4 alone."""
-    if not len(weights):
-        return signals.base + signals.neighbours
-    terms = [term for part in corrections(signals).values() for term in part]
-    return signals.base + weighted_sum(terms, weights)
-
-
-def half_widths(signals: Signals, ratings: Floats, weights: Floats) -> Floats:
-    return np.maximum(weighted_sum(spread_terms(signals, ratings), weights), NARROWEST)
+@kernel()
+def _weighted_sums(terms: Floats, weights: Floats) -> Floats:
+    """Unlike BLAS, it gives a pair the same bits whichever pairs come with it."""
+    sums = np.zeros(len(terms))
+    for at in range(len(terms)):
+        for k in range(len(weights)):
+            sums[at] += terms[at, k] * weights[k]
+    return sums

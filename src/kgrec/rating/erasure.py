@@ -8,7 +8,7 @@ from ..arrays import offsets_of
 from ..bundle.format import Part
 from ..bundle.texts import Texts, pack
 
-BY_USER = ("user_sizes", "user_vectors")
+BY_USER = ("user_sizes", "user_vectors", "user_states", "user_digests")
 BY_RATING = ("rater_ratings", "rater_deviations")
 
 

@@ -8,7 +8,7 @@ from ..arrays import Floats, Ints
 from ..history import Profile
 from ..store import catalogue
 from ..store.database import Database
-from .model import Rater
+from .neighbours import Likeness
 from .predictor import Predictor
 from .replies import Evidence, Source
 
@@ -25,10 +25,10 @@ def evidence_for(
     predictor: Predictor, profile: Profile, items: Ints, sources: Sequence[Source], named: bool
 ) -> list[Evidence]:
     """For each of one user's items. With `named`, pass it through `forget_deleted` before showing it."""
-    rater, _ = predictor.rater(profile)
+    likeness = predictor.likeness(profile)
     return [
-        _of_neighbours(predictor, rater, item, named)
-        if rater and source == "personalized"
+        _of_neighbours(predictor, likeness, item, named)
+        if likeness and source == "personalized"
         else _of_nobody(source, named)
         for item, source in zip(predictor.item_map.to_model(items).tolist(), sources, strict=True)
     ]
@@ -49,8 +49,8 @@ def _of_nobody(source: Source, named: bool) -> Evidence:
     return evidence
 
 
-def _of_neighbours(predictor: Predictor, rater: Rater, item: int, named: bool) -> Evidence:
-    rows, weights, ratings = predictor.model.neighbours.of(rater.likeness, item)
+def _of_neighbours(predictor: Predictor, likeness: Likeness, item: int, named: bool) -> Evidence:
+    rows, weights, ratings = predictor.model.neighbours.of(likeness, item)
     if not len(rows):
         return _of_nobody("personalized", named)
     mean = round(float(np.average(ratings, weights=weights)), 2)

@@ -1,40 +1,23 @@
-"""The factor model's posterior for one user, from their ratings as they are now."""
+"""The factor model's posterior for each user, from their ratings as they are now."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, Floats, Ints, kernel
-from ..facts import FactScheme
+from .raters import Ragged, Raters
 
 NOISE_PRIOR = 12.0  # a user's noise is shrunk to everyone's as if by this many ratings
 LANES = 32  # a sum of a multiple of this many terms runs wholly in vector registers
+TARGETS_AT_ONCE = 32
 
 
-class Taste(NamedTuple):
+class Tastes(NamedTuple):
     estimates: Floats  # [targets]
     variances: Floats  # [targets] of the estimates, which more ratings would reduce
-    residuals: Floats  # [rated] what the model leaves unexplained
-    noise: float  # the user's variance, relative to everyone's
-
-
-class Traits:
-    """What is known of a user besides what they rated: their attributes, and when they rated."""
-
-    def __init__(self, edges: dict[str, list[float]], facts: Iterable[Sequence[str]], eras: Floats) -> None:
-        self._scheme, self._eras = FactScheme(edges), eras
-        self._rows = {(name, value): row for row, (name, value) in enumerate(facts)}
-
-    def __len__(self) -> int:
-        return len(self._rows) + len(self._eras) + 1
-
-    def of(self, attributes: Mapping[str, Any], timestamps: Floats) -> list[int]:
-        """Rows for each known fact, and for the era of the user's middle rating if it has a date."""
-        rows = [self._rows[fact] for fact in self._scheme.facts(attributes) if fact in self._rows]
-        if not np.isnan(middle := timestamps[len(timestamps) // 2]):
-            rows.append(len(self._rows) + int(self._eras.searchsorted(middle)))
-        return rows
+    residuals: Floats  # [ratings] what the model leaves unexplained
+    noise: Floats  # [users] their variance, relative to everyone's
 
 
 class Factors:
@@ -44,12 +27,54 @@ class Factors:
     """
 
     def __init__(self, arrays: Mapping[str, Array]) -> None:
-        self._items = tuple(arrays[f"factor_{name}"] for name in ("biases", "vectors", "noise"))
-        self._weights = arrays["factor_weights"]  # rows: each y_j, each w_t, then m
+        # The weights' rows are each y_j, each w_t, then m.
+        self._arrays = tuple(arrays[f"factor_{name}"] for name in ("weights", "biases", "vectors", "noise"))
 
-    def taste(self, items: Ints, ratings: Floats, traits: list[int], targets: Ints) -> Taste:
-        prior = _prior_mean(items, np.array(traits, np.int64) + len(self._items[0]), self._weights)
-        return Taste(*_posterior(items, ratings, targets, prior, *self._items))
+    def tastes(self, raters: Raters, traits: Ragged, targets: Ragged) -> Tastes:
+        return Tastes(*_tastes(raters, traits, targets, *self._arrays))
+
+
+@kernel()
+def _tastes(
+    raters: Raters,
+    traits: Ragged,
+    targets: Ragged,
+    weights: Floats,
+    biases: Floats,
+    vectors: Floats,
+    noise: Floats,
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The estimate is b + q · p, and its variance qᵀ P⁻¹ q."""
+    estimates, variances = np.empty(len(targets.rows)), np.empty(len(targets.rows))
+    residuals, own_noise = np.empty(len(raters.items), np.float32), np.ones(len(raters.means))
+    for user in range(len(own_noise)):
+        start, stop = raters.offsets[user], raters.offsets[user + 1]
+        if start == stop:
+            continue
+        items, own_traits = (
+            raters.items[start:stop],
+            traits.rows[traits.offsets[user] : traits.offsets[user + 1]],
+        )
+        prior = _prior_mean(items, own_traits + len(biases), weights)
+        taste, lower, own_noise[user] = _posterior(
+            items, raters.ratings[start:stop], prior, biases, vectors, noise
+        )
+        for at in range(start, stop):
+            residuals[at] = raters.ratings[at] - _estimate(raters.items[at], taste, biases, vectors)
+        for first in range(targets.offsets[user], targets.offsets[user + 1], TARGETS_AT_ONCE):
+            block = targets.rows[first : min(first + TARGETS_AT_ONCE, targets.offsets[user + 1])]
+            for at, form in enumerate(_inverse_forms(lower, block, vectors)):
+                estimates[first + at] = _estimate(block[at], taste, biases, vectors)
+                variances[first + at] = own_noise[user] * form
+    return estimates, variances, residuals, own_noise
+
+
+@kernel()
+def _estimate(item: int, taste: Floats, biases: Floats, vectors: Floats) -> np.float32:
+    total: np.float32 = biases[item]
+    for k in range(len(taste)):
+        total += vectors[item, k] * taste[k]
+    return total
 
 
 @kernel()
@@ -67,37 +92,41 @@ def _prior_mean(items: Ints, traits: Ints, weights: Floats) -> Floats:
 
 @kernel()
 def _posterior(
-    items: Ints, ratings: Floats, targets: Ints, prior: Floats, biases: Floats, vectors: Floats, noise: Floats
-) -> tuple[Floats, Floats, Floats, float]:
-    """P = I + Σ q qᵀ / s, p = prior + P⁻¹ Σ q (r − b − q · prior) / s, and Var(q · p) = qᵀ P⁻¹ q."""
+    items: Ints, ratings: Floats, prior: Floats, biases: Floats, vectors: Floats, noise: Floats
+) -> tuple[Floats, Floats, float]:
+    """p = prior + P⁻¹ Σ q (r − b − q · prior) / s, with P = I + Σ q qᵀ / s; then P's factor, and s_u."""
     rank, count = len(prior), len(items)
-    design = np.zeros((rank + 1, count - count % -LANES), np.float32)  # the last row is the surprise
+    design = np.zeros((rank + 1, _padded(count)), np.float32)  # the last row is the surprise
     for at, item in enumerate(items):
         weight = np.float32(1) / np.sqrt(noise[item])
         for k in range(rank):
             design[k, at] = weight * vectors[item, k]
-        design[rank, at] = weight * (ratings[at] - biases[item] - _dot(vectors[item], prior))
+        design[rank, at] = weight * (ratings[at] - _estimate(item, prior, biases, vectors))
     gram = _gram(design)
     # What is left on the last diagonal is the surprise that no taste explains.
-    own_noise = (NOISE_PRIOR + max(_cholesky(gram, 1.0)[rank, rank], 0)) / (NOISE_PRIOR + count)
+    own_noise = (NOISE_PRIOR + _cholesky(gram, 1.0)[rank, rank]) / (NOISE_PRIOR + count)
     lower = _cholesky(gram, own_noise)
     shift = lower[rank, :rank].copy()
     for row in range(rank - 1, -1, -1):
         shift[row] /= lower[row, row]
         for k in range(row):
             shift[k] -= shift[row] * lower[row, k]
-    for k in range(rank):
-        shift[k] += prior[k]
-    residuals = np.empty(count, np.float32)
-    for at, item in enumerate(items):
-        residuals[at] = ratings[at] - biases[item] - _dot(vectors[item], shift)
-    estimates, variances, solved = np.empty(len(targets)), np.empty(len(targets)), np.empty(rank, np.float32)
-    for at, item in enumerate(targets):
-        for row in range(rank):
-            solved[row] = (vectors[item, row] - _dot(solved[:row], lower[row])) / lower[row, row]
-        estimates[at] = biases[item] + _dot(vectors[item], shift)
-        variances[at] = own_noise * _dot(solved, solved)
-    return estimates, variances, residuals, own_noise
+    return prior + shift, lower, own_noise
+
+
+@kernel()
+def _inverse_forms(lower: Floats, items: Ints, vectors: Floats) -> Floats:
+    """‖L⁻¹ q‖² for each item."""
+    forms = np.zeros(len(items))
+    solved = np.zeros((len(items), lower.shape[1]), np.float32)
+    for row in range(vectors.shape[1]):  # outermost, since one item's rows each wait for the one before
+        for at, item in enumerate(items):
+            total = np.float32(0)
+            for k in range(_padded(row)):
+                total += solved[at, k] * lower[row, k]
+            solved[at, row] = value = (vectors[item, row] - total) / lower[row, row]
+            forms[at] += value * value
+    return forms
 
 
 @kernel()
@@ -121,19 +150,21 @@ def _gram(rows: Floats) -> Floats:
 @kernel()
 def _cholesky(gram: Floats, ridge: float) -> Floats:
     """L Lᵀ = gram + ridge I for all but the last row, which becomes L⁻¹ of itself, then what remains."""
-    lower, last = gram.copy(), len(gram) - 1
-    for column in range(last):
-        pivot = lower[column, :column]
-        lower[column, column] = np.sqrt(max(gram[column, column] - _dot(pivot, pivot), 0) + ridge)
+    last = len(gram) - 1
+    lower, sums = np.zeros((last + 1, _padded(last + 1)), np.float32), np.empty(last + 1, np.float32)
+    for column in range(last + 1):
+        for row in range(column, last + 1):
+            total = np.float32(0)
+            for k in range(_padded(column)):  # the rest of each row is still zero
+                total += lower[row, k] * lower[column, k]
+            sums[row] = gram[row, column] - total
+        remainder = max(sums[column], np.float32(0))
+        lower[column, column] = pivot = np.sqrt(remainder + np.float32(ridge)) if column < last else remainder
         for row in range(column + 1, last + 1):
-            lower[row, column] = (gram[row, column] - _dot(pivot, lower[row])) / lower[column, column]
-    lower[last, last] -= _dot(lower[last, :last], lower[last])
+            lower[row, column] = sums[row] / pivot
     return lower
 
 
 @kernel()
-def _dot(left: Floats, right: Floats) -> np.float32:
-    total = np.float32(0)
-    for k in range(len(left)):
-        total += left[k] * right[k]
-    return total
+def _padded(count: int) -> int:
+    return count + LANES - 1 & -LANES

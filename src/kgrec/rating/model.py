@@ -1,47 +1,23 @@
 """A trained rating model, in its own rows. Validation and serving both predict through it."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Ints, read_only
+from ..arrays import Floats, kernel, read_only, rows_of
 from ..bundle.format import Part
-from ..history import Events
-from .blend import Signals, blended, half_widths
-from .factors import Factors, Taste, Traits
+from .blend import Signals, estimates
+from .factors import Factors, Tastes
 from .graph import Graph
-from .neighbours import Likeness, Neighbours
+from .neighbours import Neighbours
+from .raters import Ragged, Raters, ragged
 from .scale import Scale
 from .sequence import Lstm
+from .traits import Traits
+from .units import Units
 
 SPREAD_DAMPING = 5.0
-
-
-class Units(NamedTuple):
-    """Inside the model, ratings have mean 0 and deviation 1 whatever their scale."""
-
-    scale: Scale
-    mean: float
-    deviation: float
-
-    def standard(self, ratings: Floats) -> Floats:
-        within = np.minimum(np.maximum(ratings, self.scale.low), self.scale.high)
-        return ((within - self.mean) / self.deviation).astype(np.float32)
-
-    def on_scale(self, standard: Floats) -> Floats:
-        return np.minimum(np.maximum(standard * self.deviation + self.mean, self.scale.low), self.scale.high)
-
-
-class Rater(NamedTuple):
-    """One user's ratings of the model's items, in standard units and oldest first. Never empty."""
-
-    items: Ints
-    ratings: Floats
-    traits: list[int]
-    mean: float  # of all their ratings, including those of items that the model lacks
-    vector: Floats
-    likeness: Likeness
 
 
 class RatingModel:
@@ -53,35 +29,48 @@ class RatingModel:
         self.neighbours = Neighbours(arrays, info["neighbours"], info["similarity"], info["damping"])
         self.factors = Factors(arrays) if "factor_vectors" in arrays else None
         self._traits = Traits(info["trait_edges"], info["traits"], arrays["eras"])
-        self._graph = Graph(arrays)
+        self._graph, self._bounds = Graph(arrays), self.units.bounds()
 
-    def rater(self, rated: Events, attributes: Mapping[str, Any], own_row: int, mean: float) -> Rater:
-        items, ratings = rated.items.astype(np.int32), self.units.standard(rated.ratings)
-        vector = self.sequence.vector(items, ratings)
-        likeness = self.neighbours.likeness(items, vector - self.arrays["user_centre"], own_row)
-        return Rater(items, ratings, self._traits.of(attributes, rated.timestamps), mean, vector, likeness)
-
-    def signals(self, rater: Rater, targets: Ints) -> Floats:
-        """[signals, targets], in the order of `Signals`."""
-        items, ratings = rater.items, rater.ratings
+    def signals(self, raters: Raters, attributes: Sequence[Mapping[str, Any]], targets: Ragged) -> Signals:
+        """For each user's targets. A user who has targets must have ratings."""
         if self.factors:
-            taste = self.factors.taste(items, ratings, rater.traits, targets)
-            graph = self._graph.corrections(items, taste.residuals, targets)
+            traits = ragged(list(map(self._traits.of, attributes, raters.middles.tolist())))
+            tastes = self.factors.tastes(raters, traits, targets)
+            graph = self._graph.corrections(raters, tastes.residuals, targets)
         else:
-            residuals, graph = ratings - rater.mean, np.zeros(len(targets))
-            noise = (float(residuals @ residuals) + SPREAD_DAMPING) / (len(items) + SPREAD_DAMPING)
-            taste = Taste(graph + rater.mean, graph, residuals, noise)
-        rows = np.empty((len(Signals._fields), len(targets)))
-        out = Signals(*rows)
-        out.base[:], out.variance[:], out.graph[:] = taste.estimates, taste.variances, graph
-        out.neighbours[:] = self.neighbours.deviations(rater.likeness, targets)
-        out.sequence[:] = self.sequence.predict(ratings, rater.vector, targets)
-        out.user_mean[:], out.user_spread[:], out.user_size[:] = rater.mean, taste.noise**0.5, len(items)
-        out.item_mean[:], out.item_spread[:], out.item_size[:] = self.arrays["item_statistics"][targets].T
-        return rows
+            tastes, graph = _about_means(raters, targets), np.zeros(len(targets.rows))
+        vectors = self.sequence.vectors(raters)
+        return Signals(
+            tastes.estimates,
+            self.neighbours.deviations(raters, vectors, targets),
+            self.sequence.estimates(raters, vectors, targets),
+            graph,
+            tastes.variances,
+            *_statistics(raters, tastes.noise, targets, self.arrays["item_statistics"]),
+        )
 
     def estimates(self, signals: Signals) -> Floats:
         """[2, pairs]: the rating and half its interval's width, in standard units."""
-        ratings = blended(signals, self.arrays["blend_weights"])
-        ratings = np.clip(ratings, *self.units.standard(np.array(self.units.scale)))
-        return np.stack([ratings, half_widths(signals, ratings, self.arrays["spread_weights"])])
+        return estimates(signals, self.arrays["blend_weights"], self.arrays["spread_weights"], self._bounds)
+
+
+def _about_means(raters: Raters, targets: Ragged) -> Tastes:
+    """What stands in for the factor model."""
+    users = rows_of(raters.offsets)
+    residuals = raters.ratings - raters.means[users]
+    squares = np.bincount(users, residuals**2, len(raters.means))
+    noise = (squares + SPREAD_DAMPING) / (np.diff(raters.offsets) + SPREAD_DAMPING)
+    return Tastes(raters.means[rows_of(targets.offsets)], np.zeros(len(targets.rows)), residuals, noise)
+
+
+@kernel()
+def _statistics(raters: Raters, noise: Floats, targets: Ragged, of_items: Floats) -> tuple[Floats, ...]:
+    """The mean, spread and number of each pair's user's ratings, then the same of its item's."""
+    found = np.empty((6, len(targets.rows)))
+    for user, mean in enumerate(raters.means):
+        size = raters.offsets[user + 1] - raters.offsets[user]
+        for at in range(targets.offsets[user], targets.offsets[user + 1]):
+            found[0, at], found[1, at], found[2, at] = mean, np.sqrt(noise[user]), size
+            for k in range(3):
+                found[3 + k, at] = of_items[targets.rows[at], k]
+    return found[0], found[1], found[2], found[3], found[4], found[5]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -9,10 +10,12 @@ import numpy as np
 from ..history import Profile
 from ..live.catalogue import UNKNOWN, Catalogue
 from .evidence import evidence_for
-from .predictor import SOURCES, Estimates, Predictor
+from .predictor import Estimates, Predictor
+from .raters import Ragged, ragged
 from .replies import Evidence, Prediction
+from .sources import SOURCES
 
-USERS_AT_ONCE = 1024
+USERS_AT_ONCE = 256
 
 UserId = TypeVar("UserId", bound=str | None)
 
@@ -22,25 +25,26 @@ class Pairs(Generic[UserId]):
 
     def __init__(self, catalogue: Catalogue, user_ids: Sequence[UserId], item_ids: Sequence[str]) -> None:
         self._user_ids, self._item_ids = user_ids, item_ids
-        self._items = catalogue.rows(item_ids)
-        self._items[~np.append(catalogue.exists, False)[self._items]] = UNKNOWN
-        positions = defaultdict(list)
-        for position, user_id in enumerate(user_ids):
-            positions[user_id].append(position)
-        self.users: list[UserId] = list(positions)
-        self._positions = [np.array(own) for own in positions.values()]
+        places: dict[UserId, list[int]] = defaultdict(list)
+        for place, user_id in enumerate(user_ids):
+            places[user_id].append(place)
+        self.users: list[UserId] = list(places)
+        self._places = ragged(list(places.values()))  # of each user's pairs
+        rows = {item_id: catalogue.find(item_id) for item_id in set(item_ids)}
+        found = (rows[item_ids[place]] for own in places.values() for place in own)
+        self._items = np.array([UNKNOWN if row is None else row for row in found], np.int32)
 
     def estimates(self, predictor: Predictor, profiles: Sequence[Profile]) -> Estimates:
         """In the order of the pairs."""
-        ratings, lows, highs = np.empty((3, len(self._items)))
-        ordered = Estimates(ratings, lows, highs, np.empty(len(self._items), np.int64))
+        count = len(self._items)
+        ordered = Estimates(np.empty(count), np.empty(count), np.empty(count), np.empty(count, np.int64))
         for start in range(0, len(profiles), USERS_AT_ONCE):
-            block = slice(start, start + USERS_AT_ONCE)
-            items = (self._items[own] for own in self._positions[block])
-            found = predictor.predict(zip(profiles[block], items, strict=True))
-            positions = np.concatenate(self._positions[block])
+            offsets = self._places.offsets[start : start + USERS_AT_ONCE + 1]
+            block = slice(offsets[0], offsets[-1])
+            items, places = Ragged(offsets - offsets[0], self._items[block]), self._places.rows[block]
+            found = predictor.estimates(profiles[start : start + USERS_AT_ONCE], items)
             for column, values in zip(ordered, found, strict=True):
-                column[positions] = values
+                column.put(places, values)
         return ordered
 
     def predictions(self, predictor: Predictor, profiles: Sequence[Profile]) -> list[Prediction]:
@@ -58,9 +62,10 @@ class Pairs(Generic[UserId]):
         self, predictor: Predictor, profiles: Sequence[Profile], predictions: list[Prediction], named: bool
     ) -> list[Evidence]:
         """Add its evidence to each prediction, and return all of it."""
-        for profile, own in zip(profiles, self._positions, strict=True):
-            sources = [predictions[position]["source"] for position in own]
-            found = evidence_for(predictor, profile, self._items[own], sources, named)
-            for position, evidence in zip(own, found, strict=True):
-                predictions[position]["evidence"] = evidence
+        for profile, (start, stop) in zip(profiles, pairwise(self._places.offsets), strict=True):
+            own = [predictions[place] for place in self._places.rows[start:stop]]
+            sources = [prediction["source"] for prediction in own]
+            found = evidence_for(predictor, profile, self._items[start:stop], sources, named)
+            for prediction, evidence in zip(own, found, strict=True):
+                prediction["evidence"] = evidence
         return [prediction["evidence"] for prediction in predictions]

@@ -5,8 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..arrays import Array, Floats, Ints, kernel
+from .raters import NOBODY, Ragged, Raters
 
 USER_DAMPING = 5.0  # a user's bias is shrunk as if by this many ordinary ratings
+FNV_PRIME = 0x100000001B3
+NETWORK = ("item_directions", "rating_inputs", "item_gates", "lstm_weights", "linear_weights")
 
 
 def nearest_levels(levels: Floats, ratings: Floats) -> Ints:
@@ -15,42 +18,70 @@ def nearest_levels(levels: Floats, ratings: Floats) -> Ints:
 
 
 class Lstm:
+    """Reading a history is the dearest step, so training stores each user's vector and a digest of it."""
+
     def __init__(self, arrays: Mapping[str, Array], window: int) -> None:
         self._arrays, self._window = arrays, window
+        self._network = tuple(arrays[name] for name in NETWORK)
+
+    def vectors(self, raters: Raters) -> Floats:
+        """[users, hidden]: the stored vector where the ratings are still the same, and else a new one."""
+        vectors, changed = _recall(raters, self._arrays["user_digests"], self._arrays["user_states"])
+        for user in changed.tolist():
+            own = slice(raters.offsets[user], raters.offsets[user + 1])
+            vectors[user] = self.vector(raters.items[own], raters.ratings[own])
+        return vectors
 
     def vector(self, items: Ints, ratings: Floats) -> Floats:
         """Linear([last state ‖ mean state]) over the latest ratings, of which there must be at least one."""
-        arrays, items, ratings = self._arrays, items[-self._window :], ratings[-self._window :]
-        unbiased = ratings - arrays["item_biases"][items]
-        return _encode(
-            items,
-            nearest_levels(arrays["levels"], ratings),
-            unbiased - unbiased.sum() / np.float32(len(items) + USER_DAMPING),
-            arrays["item_directions"],
-            arrays["rating_inputs"],
-            arrays["item_gates"],
-            arrays["lstm_weights"],
-            arrays["linear_weights"],
-        )
+        items, ratings = items[-self._window :], ratings[-self._window :]
+        unbiased = ratings - self._arrays["item_biases"][items]
+        surprises = unbiased - unbiased.sum() / np.float32(len(items) + USER_DAMPING)
+        return _encode(items, nearest_levels(self._arrays["levels"], ratings), surprises, *self._network)
 
-    def predict(self, ratings: Floats, vector: Floats, targets: Ints) -> Floats:
+    def estimates(self, raters: Raters, vectors: Floats, targets: Ragged) -> Floats:
         """The LSTM's own estimate: mean_u + b_i + x_u · o_i."""
-        biases = self._arrays["item_biases"]
-        user_mean = float(ratings.sum()) / (len(ratings) + USER_DAMPING)
-        estimates: Floats = _row_dots(self._arrays["item_outputs"], targets, vector) + biases[targets]
-        return estimates + user_mean
+        return _estimates(raters, vectors, targets, self._arrays["item_biases"], self._arrays["item_outputs"])
 
 
 @kernel()
-def _row_dots(matrix: Floats, rows: Ints, vector: Floats) -> Floats:
-    """matrix[rows] @ vector. Unlike BLAS, it gives a row the same bits whichever rows come with it."""
-    dots = np.empty(len(rows))
-    for at, row in enumerate(rows):
-        total = np.float32(0)
-        for k in range(len(vector)):
-            total += matrix[row, k] * vector[k]
-        dots[at] = total
-    return dots
+def digest(items: Ints, ratings: Floats) -> int:
+    """FNV-1a over the items and the ratings' bits, in order."""
+    state = len(items)
+    for item, bits in zip(items, ratings.view(np.int32)):  # noqa: B905 (numba's zip has no `strict`)
+        state = ((state ^ item) * FNV_PRIME ^ bits) * FNV_PRIME
+        state ^= state >> 32  # floats differ in their high bits, which multiplying never moves down
+    return state
+
+
+@kernel()
+def _recall(raters: Raters, digests: Ints, states: Floats) -> tuple[Floats, Ints]:
+    """The stored vectors that still hold, and the users with ratings for whom none does."""
+    vectors = np.zeros((len(raters.means), states.shape[1]), np.float32)
+    changed = np.zeros(len(vectors), np.bool_)
+    for user, row in enumerate(raters.stored_rows):
+        start, stop = raters.offsets[user], raters.offsets[user + 1]
+        if row != NOBODY and digests[row] == digest(raters.items[start:stop], raters.ratings[start:stop]):
+            for k in range(states.shape[1]):
+                vectors[user, k] = states[row, k]
+        else:
+            changed[user] = start < stop
+    return vectors, np.flatnonzero(changed)
+
+
+@kernel()
+def _estimates(raters: Raters, vectors: Floats, targets: Ragged, biases: Floats, outputs: Floats) -> Floats:
+    """Unlike BLAS, it gives a pair the same bits whichever pairs come with it."""
+    estimates = np.empty(len(targets.rows))
+    for user in range(len(vectors)):
+        ratings = raters.ratings[raters.offsets[user] : raters.offsets[user + 1]]
+        mean = ratings.sum() / (len(ratings) + USER_DAMPING)
+        for at in range(targets.offsets[user], targets.offsets[user + 1]):
+            item, total = targets.rows[at], np.float32(0)
+            for k in range(vectors.shape[1]):
+                total += outputs[item, k] * vectors[user, k]
+            estimates[at] = mean + biases[item] + total
+    return estimates
 
 
 @kernel()
