@@ -63,4 +63,10 @@ class SymmetricProduct(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-        return None, None, None, SymmetricProduct.forward(ctx, *ctx.matrix, upstream.contiguous())
+        offsets, columns, weights = ctx.matrix
+        return (
+            None,
+            None,
+            None,
+            SymmetricProduct.forward(ctx, offsets, columns, weights, upstream.contiguous()),
+        )

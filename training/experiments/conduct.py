@@ -1,6 +1,6 @@
 """Runs the rows of an experiment, once for each seed and fold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import product
@@ -44,7 +44,7 @@ class Job(NamedTuple):
     label: str
     repeat: str
     seed: int
-    configuration: dict[str, object]  # all that decides the result, besides the data and the seed
+    configuration: Mapping[str, object]  # all that decides the result, besides the data and the seed
     work: Callable[[Run], Result]
 
 
@@ -66,7 +66,7 @@ def conduct(
     for number, job in enumerate(jobs, 1):
         stage = f"Run {number} of {len(jobs)}: {job.label}, {job.repeat}"
         compute = partial(_carry_out, job, device, partial(report, stage))
-        results[job.label].append(ledger.result(job.configuration | {"seed": job.seed}, compute))
+        results[job.label].append(ledger.result({**job.configuration, "seed": job.seed}, compute))
     return Findings(method, results)
 
 

@@ -1,7 +1,7 @@
 """What an experiment's runs come to: the cells of its table, and the points of its figure."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,7 @@ Results = Mapping[str, Sequence[Result]]
 
 class Panel(NamedTuple):
     quantity: str
-    series: dict[str, dict[str, Estimate]] | dict[str, dict[float, Estimate]]  # by name, then by place
+    series: dict[str, dict[Any, Estimate]]  # by name, then by place: a label or a number
     joined: bool
     along: str = ""
 

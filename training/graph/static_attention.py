@@ -25,7 +25,7 @@ class StaticAttention(nn.Module):
         for name in ("nodes", "relations", "projections"):
             self.register_buffer(name, None)
         self._shares: dict[Adjacency, Tensor] = {}
-        self.register_load_state_dict_post_hook(lambda module, _: module._shares.clear())
+        self.register_load_state_dict_post_hook(lambda module, _: module._shares.clear())  # type: ignore[no-untyped-call]
         self.refresh(kg)
 
     def refresh(self, kg: TransR) -> None:

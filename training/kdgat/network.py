@@ -116,7 +116,8 @@ class Encoder(nn.Module):
         self.layers = nn.ModuleList(BiInteraction(d, recipe.slope) for _ in range(recipe.layers))
         # z = W⁽²⁾ ReLU(W⁽¹⁾ e*) (13), for the contrastive loss only
         head = nn.Sequential(nn.Linear(joined, d, bias=False), nn.ReLU(), nn.Linear(d, d, bias=False))
-        self.projection, self.projected_width = (head, d) if recipe.projection else (nn.Identity(), joined)
+        self.projection = head if recipe.projection else nn.Identity()
+        self.projected_width = d if recipe.projection else joined
 
     def embeddings(self) -> list[nn.Parameter]:
         return [self.kg.node_emb.weight, self.item_bias]
