@@ -11,7 +11,7 @@ from ..store import changes
 from ..store.database import Database
 from ..store.imports import undo
 from ..store.imports.draft import Draft
-from ..store.imports.turn import Report, take_turn
+from ..store.imports.turn import Report, Turn, take_turn
 from ..wording import counted
 from .bad_rows import BadRows
 from .checking import prepare_tables, read_tables
@@ -33,31 +33,10 @@ def import_paths(
     """Import files, folders and archives: all of them or, on any exception (from `report` too), nothing."""
     if not paths:
         raise InvalidInput("Name at least one file, folder or archive to import.")
-    with take_turn(database, report) as turn, _workspace(settings) as workspace:
-        read_at = changes.head(database).revision
-        report("Reading", 0)
-        sources = Sources(workspace, paths)
-        bad_rows = BadRows(workspace, options.skip_bad_rows)
-        loader = Loader(workspace, options, bad_rows)
-        with bad_rows:
-            tables = read_tables(loader, sources, report)
-            known = KnownIds(workspace, database, any(table.kind == "users" for table in tables))
-            files = prepare_tables(loader, tables, known, settings, report)
-        draft = None if options.dry_run else Draft(turn, [path.name or str(path) for path in paths], read_at)
-        summary = Summary(
-            import_id=draft.id if draft else None,
-            files=[file.summary(options.dry_run) for file in files],
-            left_out=sources.left_out,
-            outcomes=Storing(workspace, database, draft, report).store(files),
-            coverage=known.coverage(),
-            warnings=[*known.mismatches(), *_risks_of_doubling(files)],
-            bad_rows_file=None,
-        )
-        if bad_rows.count:
-            side_file = settings.folder("bad-rows") / (f"import-{draft.id}.csv" if draft else "dry-run.csv")
-            bad_rows.save(side_file)
-            summary.bad_rows_file = str(side_file)
-        if draft:
+    with take_turn(database, report) as turn:
+        with _workspace(settings) as workspace:
+            draft, summary = _stage(turn, workspace, settings, paths, options, report)
+        if draft:  # only now, so that the database has the workspace's memory for it
             draft.publish()
     return summary
 
@@ -69,6 +48,42 @@ def undo_import(database: Database, import_id: int, report: Report) -> str:
         done = undo.undo(turn, import_id)
     said = ", ".join(f"{counted(rows, ROW_OF[table])} {verb}" for (table, verb), rows in done.items())
     return f"Import {import_id} is undone: {said or 'nothing depended on it alone'}."
+
+
+def _stage(
+    turn: Turn,
+    workspace: Workspace,
+    settings: Settings,
+    paths: Sequence[Path],
+    options: ImportOptions,
+    report: Report,
+) -> tuple[Draft | None, Summary]:
+    """A dry run has no draft."""
+    database = turn.database
+    read_at = changes.head(database).revision
+    report("Reading", 0)
+    sources = Sources(workspace, paths)
+    bad_rows = BadRows(workspace, options.skip_bad_rows)
+    loader = Loader(workspace, options, bad_rows)
+    with bad_rows:
+        tables = read_tables(loader, sources, report)
+        known = KnownIds(workspace, database, any(table.kind == "users" for table in tables))
+        files = prepare_tables(loader, tables, known, settings, report)
+    draft = None if options.dry_run else Draft(turn, [path.name or str(path) for path in paths], read_at)
+    summary = Summary(
+        import_id=draft.id if draft else None,
+        files=[file.summary(options.dry_run) for file in files],
+        left_out=sources.left_out,
+        outcomes=Storing(workspace, database, draft, report).store(files),
+        coverage=known.coverage(),
+        warnings=[*known.mismatches(), *_risks_of_doubling(files)],
+        bad_rows_file=None,
+    )
+    if bad_rows.count:
+        side_file = settings.folder("bad-rows") / (f"import-{draft.id}.csv" if draft else "dry-run.csv")
+        bad_rows.save(side_file)
+        summary.bad_rows_file = str(side_file)
+    return draft, summary
 
 
 @contextmanager
