@@ -9,19 +9,18 @@ from multiprocessing.process import BaseProcess
 
 from starlette.types import ASGIApp
 
-# Imports make many objects and no garbage, and a batch of events is gone before it is worth a search.
-OBJECTS_BETWEEN_COLLECTIONS = 100_000
+from kgrec.startup import heavy_imports
+
+OBJECTS_BETWEEN_COLLECTIONS = 100_000  # so that a batch of events is gone before the collector walks it
 
 
 def app(keyless: bool = False) -> ASGIApp:
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_stop_after, args=(parent,), daemon=True).start()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    from .app import from_environment
-
-    built = from_environment(keyless)
-    gc.freeze()
-    return built
+    with heavy_imports():
+        from .app import from_environment
+    return from_environment(keyless)
 
 
 def keyless_app() -> ASGIApp:

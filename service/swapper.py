@@ -4,12 +4,14 @@ import asyncio
 import logging
 import time
 from concurrent.futures import Executor
+from operator import attrgetter
 
 from kgrec.bundle.storage import Storage
 from kgrec.errors import KgrecError
 from kgrec.live.state import Live
 from kgrec.ranking.recommender import Recommender
 from kgrec.settings import Settings
+from kgrec.store import versions
 from kgrec.store.changes import Head
 from kgrec.store.database import Database
 
@@ -28,8 +30,16 @@ class Swapper:
         self._grace_until = self._retry_at = self._retry_seconds = 0.0
 
     def first(self, head: Head) -> Recommender:
-        """The active version or, if that cannot be served, popularity."""
-        return self._attempt(head) or self._load(Head(head.revision, None, None))
+        """The active version. Failing that, the one that running replicas keep, and then popularity."""
+        if recommender := self._attempt(head):
+            return recommender
+        retired = [
+            v for v in versions.newest_first(self._database) if v.checksum and v.retired_at and not v.active
+        ]
+        for version in sorted(retired, key=attrgetter("retired_at"), reverse=True):
+            if recommender := self._attempt(Head(head.revision, version.version, version.checksum)):
+                return recommender
+        return self._load(Head(head.revision, None, None))
 
     async def loaded(self, head: Head) -> Recommender | None:
         """The version that the head names. None until it is ready, so ask again."""

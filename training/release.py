@@ -11,12 +11,14 @@ from kgrec.bundle.parts import KDGAT
 from kgrec.bundle.storage import Storage
 from kgrec.recipes.request import TrainingRequest
 from kgrec.settings import Settings
+from kgrec.snapshot import Snapshot
 from kgrec.store import snapshots, versions
 from kgrec.store.database import Database
 from kgrec.store.versions import Trained, Version
 
 from . import distributed
 from .pipeline import train
+from .publishing import publish
 from .ranking import Earlier
 from .resumption import SnapshotShelf, saved_snapshot
 from .run import Run, Worse, choose_device, reuse_memory, use_threads
@@ -51,22 +53,18 @@ def train_and_publish(
             else Run(device, request.seed)
         )
         run.report("Reading the data", 0)
-        active = snapshot = None
-        if is_leader:
-            active = versions.active(database)
-            snapshot = saved_snapshot(files, active.version if active else None) if files else None
-            snapshot = snapshot or snapshots.read(database)
-        active, snapshot = distributed.from_leader((active, snapshot))
+        active, snapshot = distributed.from_leader(_read(database, files) if is_leader else (None, None))
         assert snapshot
-        reading = time.perf_counter() - start
+        reading, basis = time.perf_counter() - start, active.version if active else None
         if files:
-            run = replace(run, shelf=SnapshotShelf(files, snapshot, active.version if active else None))
+            run = replace(run, shelf=SnapshotShelf(files, snapshot, basis))
         # A plain training reads nothing of the active version, so it can replace a damaged one.
         builds_on_active = automatic or request.warm_start or request.only
         parts = storage.open(active.checksum).parts if active and active.checksum and builds_on_active else {}
         earlier = None
         if active and KDGAT in parts and (automatic or request.warm_start):
-            earlier = Earlier(parts, _last_ranking_event(active), request.warm_start, must_match_it=automatic)
+            last_event = active.settings["last_ranking_event"]
+            earlier = Earlier(parts, last_event, request.warm_start, must_match_it=automatic)
         outcome = train(
             snapshot,
             request,
@@ -79,41 +77,44 @@ def train_and_publish(
     if not is_leader:
         return None
 
-    with outcome.timed("publishing"):
-        run.report("Publishing", 0)
-        checksum = storage.save(outcome.parts)
-    events, last_event = len(snapshot.log.events), int(snapshot.serials.max())
-    lineage = {
-        "events_at_full_training": _full_events(active) if active and request.warm_start else events,
-        "last_ranking_event": _last_ranking_event(active)
-        if active and request.only == "ratings"
-        else last_event,
-    }
-    trained = Trained(
-        checksum=checksum,
+    def before_switch(connection: sa.Connection, number: int) -> None:
+        if automatic and versions.choice(connection) != (basis, False):
+            raise Worse("The new model was not activated: someone chose another version meanwhile.")
+        watchers.on_publish(connection, number)
+
+    run.report("Publishing", 0)
+    record = Trained(
+        checksum=None,
         data_revision=snapshot.revision,
-        last_event=last_event,
-        events=events,
-        settings={"request": request.model_dump(), "device": device.type, **lineage},
-        metrics={name: round(value, 5) for name, value in outcome.metrics.items()},
-        timings={
-            "reading": round(reading, 3),
-            **outcome.timings,
-            "total": round(time.perf_counter() - start, 3),
+        last_event=int(snapshot.serials.max()),
+        events=len(snapshot.log.events),
+        settings={
+            "request": request.model_dump(),
+            "device": device.type,
+            **_lineage(request, snapshot, active),
         },
+        metrics={name: round(value, 5) for name, value in outcome.metrics.items()},
+        timings={"reading": round(reading, 3), **outcome.timings, "total": time.perf_counter() - start},
         notes=outcome.notes,
     )
-    with database.write() as (connection, _):
-        if automatic and versions.choice(connection) != (active.version if active else None, False):
-            raise Worse("The new model was not activated: someone chose another version meanwhile.")
-        number = versions.publish(connection, trained)
-        watchers.on_publish(connection, number)
-    return number, trained
+    return publish(database, storage, outcome.parts, record, before_switch)
 
 
-def _full_events(version: Version) -> int:
-    return int(version.settings["events_at_full_training"])
+def _read(database: Database, files: JobFiles | None) -> tuple[Version | None, Snapshot]:
+    """The active version, and the data: that of an earlier attempt, if it can be resumed."""
+    active = versions.active(database)
+    saved = saved_snapshot(files, active.version if active else None) if files else None
+    return active, saved or snapshots.read(database)
 
 
-def _last_ranking_event(version: Version) -> int:
-    return int(version.settings["last_ranking_event"])
+def _lineage(request: TrainingRequest, snapshot: Snapshot, active: Version | None) -> dict[str, int]:
+    """What later trainings need to know of this one, and of those that it builds on."""
+    lineage = {
+        "events_at_full_training": len(snapshot.log.events),
+        "last_ranking_event": int(snapshot.serials.max()),
+    }
+    if active and request.warm_start:
+        lineage["events_at_full_training"] = active.settings["events_at_full_training"]
+    if active and request.only == "ratings":
+        lineage["last_ranking_event"] = active.settings["last_ranking_event"]
+    return lineage

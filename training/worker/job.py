@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from kgrec import logs
@@ -13,6 +14,7 @@ from kgrec.bundle.storage import Storage
 from kgrec.errors import KgrecError, Unavailable
 from kgrec.recipes.request import TrainingRequest
 from kgrec.settings import Settings, load_settings
+from kgrec.startup import heavy_imports
 from kgrec.store import jobs
 from kgrec.store.database import Database
 from kgrec.store.jobs import Job, Lease, LeaseLost
@@ -48,6 +50,8 @@ def _train(
     from ..release import Watchers, train_and_publish
     from ..run import Worse
 
+    if lease.attempt == 1:
+        files.clear()  # after a restore, the folder may hold checkpoints of data that the database has lost
     watchers = Watchers(
         progress.report,
         progress.plot,
@@ -85,4 +89,8 @@ if __name__ == "__main__":
     when_input_closes(lambda: os._exit(1))
     logs.configure()
     settings = load_settings()
-    run_job(Database.open(settings), settings, Lease(*map(int, sys.argv[1:])))
+    database, lease = Database.open(settings), Lease(*map(int, sys.argv[1:]))
+    if jobs.get(database, lease.job_id).kind == "train":
+        with heavy_imports():
+            import_module("kgrec.training.release")
+    run_job(database, settings, lease)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from ..errors import Unavailable
 from .storage import Storage
 
 FOLDER = "jobs"
@@ -27,9 +28,13 @@ class JobFiles:
         self._files.mv(partial, f"{self._folder}/{name}")
 
     def receive(self, name: str, source: BinaryIO) -> None:
-        self._files.makedirs(f"{self._folder}/{name}".rpartition("/")[0], exist_ok=True)
-        with self._files.open(f"{self._folder}/{name}", "wb") as target:
-            shutil.copyfileobj(source, target)
+        try:
+            self._files.makedirs(f"{self._folder}/{name}".rpartition("/")[0], exist_ok=True)
+            with self._files.open(f"{self._folder}/{name}", "wb") as target:
+                shutil.copyfileobj(source, target)
+        except OSError as error:
+            self.clear()
+            raise Unavailable(f"The upload could not be stored: {error}") from error
 
     def fetch(self, name: str, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)

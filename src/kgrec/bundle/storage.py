@@ -9,7 +9,7 @@ from pathlib import Path
 
 import fsspec
 
-from ..errors import InvalidInput, Unavailable
+from ..errors import InvalidInput, KgrecError, Unavailable
 from ..settings import Settings
 from . import format
 from .format import Bundle, Part
@@ -34,13 +34,17 @@ class Storage:
 
     def save(self, parts: Mapping[str, Part]) -> str:
         """Store a bundle and return its checksum. Nothing reads it until the database names it."""
-        with self._staging() as staging:
-            checksum = format.write(staging, parts)
-            if self.is_remote:
-                self.files.makedirs(self._remote(checksum), exist_ok=True)
-                for path in staging.iterdir():
-                    self.files.put_file(str(path), f"{self._remote(checksum)}/{path.name}")
-            self._move_in(staging, checksum)
+        try:
+            with self._staging() as staging:
+                checksum = format.write(staging, parts)
+                if self.is_remote:
+                    self.files.makedirs(self._remote(checksum), exist_ok=True)
+                    for path in staging.iterdir():
+                        self.files.put_file(str(path), f"{self._remote(checksum)}/{path.name}")
+                self._move_in(staging, checksum)
+        except OSError as error:
+            cause = error.strerror or f"{error}; is the disk full?"  # NumPy reports only a short write
+            raise KgrecError(f"The model could not be saved in {self.root}: {cause}") from error
         return checksum
 
     def open(self, checksum: str) -> Bundle:

@@ -7,6 +7,7 @@ import typer
 
 from ..errors import InvalidInput
 from ..files.options import ExportKind
+from ..wording import counted
 
 OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".tsv", ".zip")
 
@@ -42,4 +43,4 @@ def export(
     settings = load_settings()
     count = exporting.export(Database.open(settings), settings, kind, out, parquet)
     if out:
-        print(f"Wrote {count:,} rows to {out}", file=sys.stderr)
+        print(f"Wrote {counted(count, 'row')} to {out}", file=sys.stderr)

@@ -1,5 +1,7 @@
 from datetime import UTC, datetime
 
+from ..wording import counted
+
 
 def status() -> None:
     """Show what is stored, the model versions, the jobs, and where the indexes are."""
@@ -25,7 +27,8 @@ def status() -> None:
     for version in kept:
         when = datetime.fromtimestamp(version.created_at, UTC).strftime("%Y-%m-%d %H:%M UTC")
         how = f"{version.settings['request']['preset']} preset, trained on {version.settings['device']}"
-        print(f"  {version.version}{' (active)' * version.active}  {when}, {version.events:,} events, {how}")
+        events = counted(version.events, "event")
+        print(f"  {version.version}{' (active)' * version.active}  {when}, {events}, {how}")
         if version.metrics:
             print("     " + ", ".join(f"{name} {value:.4f}" for name, value in version.metrics.items()))
     for job in jobs.unfinished(database):
@@ -37,4 +40,4 @@ def status() -> None:
         for name, built in bundle.built_indexes.items():
             search = "exact" if built["exact"] else f"approximate with recall {built['recall']:.3f}"
             device = VectorIndex(bundle, *name.split(".")).device
-            print(f"  {name:<22}{built['vectors']:,} vectors, {search}, on {device}")
+            print(f"  {name:<22}{counted(built['vectors'], 'vector')}, {search}, on {device}")

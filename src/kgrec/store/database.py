@@ -26,6 +26,7 @@ SQLITE_PRAGMAS = """
     PRAGMA wal_autocheckpoint = 10000;  -- pages; by default each such batch would be written twice
     PRAGMA journal_size_limit = 100000000;  -- the log gives back what an import made it take
 """
+MISTAKES = (sa.exc.IntegrityError, sa.exc.DataError)  # the statement's own fault
 INSERTS: dict[str, Callable[[sa.Table], sqlite.Insert | postgresql.Insert]] = {
     "sqlite": sqlite.insert,
     "postgresql": postgresql.insert,
@@ -80,7 +81,9 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+        except MISTAKES:
+            raise
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:  # down, locked, full, forbidden, damaged
             cause = str(getattr(error, "orig", error)).splitlines()[0]
             raise Unavailable(f"The database is unavailable: {cause}") from error
 
@@ -108,6 +111,11 @@ class Database:
             connection.exec_driver_sql(begin)
             yield connection  # on an exception, handing the connection back rolls it back
             connection.exec_driver_sql("COMMIT")
+
+
+def keep_writers_out(connection: sa.Connection) -> int:
+    """Until the transaction ends, and without making a revision. Returns the present one."""
+    return int(connection.execute(sa.select(tables.state.c.revision).with_for_update()).scalar_one())
 
 
 def insert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from ..errors import Conflict, KgrecError, NotFound
 from .counts import event_count
-from .database import Database
-from .tables import jobs, state
+from .database import Database, keep_writers_out
+from .tables import jobs
 
 Kind = Literal["train", "import"]
 State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -51,7 +51,7 @@ class LeaseLost(KgrecError):
 def enqueue(database: Database, kind: Kind, request: dict[str, Any], trigger: Trigger = "requested") -> Job:
     """Queue a job, or return a like one that is waiting. An automatic job also gives way to a running one."""
     with database.transaction() as connection:
-        revision = _take_turn(connection)
+        revision = keep_writers_out(connection)
         for job in _where(connection, UNFINISHED, jobs.c.kind == kind):
             is_like = job.state == "queued" and job.trigger == "requested" and job.request == request
             if is_like or trigger != "requested":
@@ -97,7 +97,7 @@ def claim(database: Database, seconds: float) -> Lease | None:
     if not unfinished(database):
         return None
     with database.transaction() as connection:
-        _take_turn(connection)
+        keep_writers_out(connection)
         now, waiting = _now(connection), _where(connection, UNFINISHED)
         busy = {job.kind for job in waiting if (job.lease_until or 0) > now}
         for job in (job for job in waiting if job.kind not in busy):
@@ -163,11 +163,6 @@ def _where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> li
         Job(**row)
         for row in connection.execute(sa.select(jobs).where(*conditions).order_by(jobs.c.id)).mappings()
     ]
-
-
-def _take_turn(connection: sa.Connection) -> int:
-    """Wait for other writers without making a revision, and return the present one."""
-    return int(connection.execute(sa.select(state.c.revision).with_for_update()).scalar_one())
 
 
 def _now(connection: sa.Connection) -> float:

@@ -20,7 +20,7 @@ ADVISORY_LOCK = 0x6B67726563  # "kgrec"
 
 def migrate(database: "Database") -> None:
     with database.connect() as connection:
-        if _revision(connection) == HEAD:
+        if _revision(connection) == HEAD and (not database.is_sqlite or _has_write_ahead_log(connection)):
             return
     # Several processes may start at once: one migrates, and the others then find nothing to do.
     if database.is_sqlite:
@@ -41,6 +41,11 @@ def alembic_config(connection: sa.Connection) -> "Config":
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(files("kgrec.migrations")).replace("%", "%%"))
     return config
+
+
+def _has_write_ahead_log(connection: sa.Connection) -> bool:
+    """A restored backup has none, and without one reads wait for writes."""
+    return bool(connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal")
 
 
 def _revision(connection: sa.Connection) -> str | None:

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..errors import Conflict, NotFound
-from .database import Database
+from .database import Database, keep_writers_out
 from .tables import state, versions
 
 
@@ -57,9 +57,13 @@ def choice(connection: sa.Connection) -> tuple[int | None, bool]:
     return version, held
 
 
+def next_number(connection: sa.Connection) -> int:
+    return int(connection.scalar(sa.select(sa.func.max(versions.c.version))) or 0) + 1
+
+
 def publish(connection: sa.Connection, trained: Trained) -> int:
     """Record a new version and make it the active one, inside a `Database.write`."""
-    number: int = (connection.scalar(sa.select(sa.func.max(versions.c.version))) or 0) + 1
+    number = next_number(connection)
     connection.execute(sa.insert(versions).values(version=number, **asdict(trained)))
     _switch(connection, number, held=False)
     return number
@@ -95,7 +99,8 @@ def prune(database: Database, keep: int, retired_before: float) -> set[str]:
     The active version stays, and so does one that a process may not have left yet.
     """
     with database.transaction() as connection:
-        active_version = connection.scalar(sa.select(state.c.active_version).with_for_update())
+        keep_writers_out(connection)
+        active_version, _ = choice(connection)
         kept = connection.execute(
             sa.select(versions).where(versions.c.checksum.is_not(None)).order_by(versions.c.version)
         ).all()

@@ -40,5 +40,8 @@ class Tally:
 
 def publish_counts(connection: sa.Connection, revision: int, import_id: int) -> None:
     kind, key, events = staged_counts.c["kind", "key", "events"]
-    totals = sa.select(kind, key, sa.literal(revision), sa.func.sum(events))
-    record_rows(connection, totals.where(staged_counts.c.import_id == import_id).group_by(kind, key))
+    if connection.dialect.name == "sqlite":  # which adds up a key's rows by itself, and spares writers a sort
+        rows = sa.select(kind, key, sa.literal(revision), events)
+    else:
+        rows = sa.select(kind, key, sa.literal(revision), sa.func.sum(events)).group_by(kind, key)
+    record_rows(connection, rows.where(staged_counts.c.import_id == import_id))

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
 from ...errors import Unavailable
-from ..database import Database
+from ..database import Database, keep_writers_out
 from ..migrate import ADVISORY_LOCK
 from ..tables import (
     events,
@@ -18,7 +18,6 @@ from ..tables import (
     is_published,
     staged_counts,
     staged_records,
-    state,
     triples,
 )
 from .runs import Run, covering
@@ -44,13 +43,12 @@ class Turn:
         time.sleep(max(0.0, self._resume_at - time.monotonic()))
         started = time.monotonic()
         with self.database.transaction() as connection:
-            is_sqlite = connection.dialect.name == "sqlite"
-            if is_sqlite:
+            if self.database.is_sqlite:
                 connection.exec_driver_sql(f"PRAGMA cache_size=-{SQLITE_CACHE_KB}")
             elif alone:
-                connection.execute(sa.select(state.c.id).with_for_update())
+                keep_writers_out(connection)
             yield connection
-        if is_sqlite:
+        if self.database.is_sqlite:
             ended = time.monotonic()
             self._resume_at = ended + min(SQLITE_RETRY_SECONDS, ended - started)
 
