@@ -11,6 +11,7 @@ from support.service import in_process
 from support.trained import copy_trained, trained_home
 
 from kgrec.settings import Settings
+from kgrec.startup import heavy_imports
 from kgrec.store.database import Database
 
 # Tests must never touch the data of whoever runs them.
@@ -21,6 +22,12 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None
 )
 hypothesis_settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    with heavy_imports():
+        return (yield)
 
 
 @pytest.fixture(autouse=True)

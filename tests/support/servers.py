@@ -20,7 +20,7 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_until(condition, seconds=60, ignoring=()):
+def wait_until(condition, seconds=60, ignoring=(), pause=0.03):
     deadline = time.monotonic() + seconds
     while True:
         try:
@@ -29,7 +29,7 @@ def wait_until(condition, seconds=60, ignoring=()):
         except ignoring:
             pass
         assert time.monotonic() < deadline, f"still waiting after {seconds} s"
-        time.sleep(0.03)
+        time.sleep(pause)
 
 
 def program(name, *folders):

@@ -23,11 +23,14 @@ class Api:
         self.client, self.settings, self.keys = client, settings, keys.load(database, settings)
         database.close()
 
-    def call(self, method, path, body=None, status=200, admin=False, **query):
+    def request(self, method, path, body=None, admin=False, **options):
         key = self.keys.admin if admin or path.startswith("/admin") else self.keys.api
-        reply = self.client.request(
-            method, path, json=body, params=query, headers={"Authorization": f"Bearer {key}"}
+        return self.client.request(
+            method, path, json=body, headers={"Authorization": f"Bearer {key}"}, **options
         )
+
+    def call(self, method, path, body=None, status=200, admin=False, **query):
+        reply = self.request(method, path, body, admin, params=query)
         assert reply.status_code == status, reply.text
         return reply.json() if reply.content else None
 
@@ -48,9 +51,12 @@ class Api:
             "/interactions", [{"user_id": user_id, "item_id": item, **fields} for item in item_ids]
         )
 
+    def wait_for_version(self, version):
+        return wait_until(lambda: self.get("/readyz")["model_version"] == str(version))
+
     def finished(self, job, seconds=120):
         return wait_until(
-            lambda: (now := self.get(f"/admin/jobs/{job['id']}"))["finished_at"] and now, seconds
+            lambda: (now := self.get(f"/admin/jobs/{job['id']}"))["finished_at"] and now, seconds, pause=0.1
         )
 
 
@@ -91,15 +97,15 @@ def reachable(settings, port, process):
             assert process.poll() is None, process.log.read_text()
             return client.get("/readyz").is_success
 
-        wait_until(is_ready, 120, ignoring=httpx2.TransportError)
+        wait_until(is_ready, 120, ignoring=httpx2.TransportError, pause=0.1)
         api = Api(client, settings)
         api.process = process
         yield api
 
 
 @contextmanager
-def served(settings, *options, **variables):
-    port = free_port()
+def served(settings, *options, port=None, **variables):
+    port = port or free_port()
     with (
         started(settings, "serve", "--port", port, *options, **variables) as process,
         reachable(settings, port, process) as api,

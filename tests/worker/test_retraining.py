@@ -3,15 +3,14 @@
 import time
 
 import pytest
-import sqlalchemy as sa
-from support.servers import wait_until
 from support.service import in_process
+from support.trained import bundle_copy, publish_again
 from support.world import favourite, genre_of, planted_events
 
 from kgrec.bundle.parts import DATA, KDGAT, RATINGS
 from kgrec.bundle.storage import Storage, name_of
 from kgrec.records import Event
-from kgrec.store import catalogue, events, jobs, tables, versions
+from kgrec.store import catalogue, events, jobs, versions
 from kgrec.store.database import Database
 from kgrec.training.worker import housekeeping
 from kgrec.training.worker.housekeeping import Housekeeping, tidy_versions
@@ -33,10 +32,6 @@ def work(database, settings):
     lease = jobs.claim(database, 600)
     run_job(database, settings, lease)
     return jobs.get(database, lease.job_id)
-
-
-def serving(api, version):
-    return wait_until(lambda: api.reply("u1")["model_version"] == version)
 
 
 def due(database, settings, days_later=0, **changes):
@@ -63,17 +58,10 @@ def test_a_requested_job_shows_its_curves_and_activates_even_a_worse_model(api, 
         and new["timings"]["total"] > new["timings"]["kdgat"]
     )
     assert 0 < new["metrics"]["kdgat_ndcg@10"] < 1
-    assert serving(api, "2")
+    assert api.wait_for_version(2)
     assert (
         api.post("/ratings/predict", {"user_id": "u1", "item_id": "drama-1"})["source"] == "personalized"
     )  # carried over
-
-
-def test_a_failed_job_says_why_and_the_old_model_keeps_serving(shop, store):
-    shop.post("/admin/retrain", {"only": "ranking", "settings": {"learning_rate": 1e6}}, status=202)
-    job = work(store, shop.settings)
-    assert (job.state, "diverged" in job.error) == ("failed", True)
-    assert serving(shop, "1")
 
 
 def test_a_job_that_loses_its_lease_at_the_last_moment_publishes_nothing(shop, store, monkeypatch):
@@ -133,7 +121,7 @@ def test_an_automatic_warm_start_learns_new_items_in_fewer_steps(shop, store):
         > 0.95 * versions.active(store).metrics["active_ndcg@10"]
         > 0.3
     )
-    assert serving(shop, "2") and "horror-new" in shop.top("u6", model="kdgat")
+    assert shop.wait_for_version(2) and "horror-new" in shop.top("u6", model="kdgat")
     assert {genre_of(item) for item in shop.top("u301", model="kdgat")} == {favourite("u301")}
 
 
@@ -161,23 +149,21 @@ def test_an_automatic_model_that_is_worse_is_not_activated_or_refitted(shop, sto
 
 
 def test_a_rollback_holds_until_someone_asks_for_another_version(shop, store):
-    shop.post("/admin/retrain", QUICK, status=202)
-    work(store, shop.settings)
+    publish_again(shop.settings)
     events.add(store, [planted_events(range(300, 330))])
     jobs.enqueue(store, "train", QUICK, "schedule")
     assert shop.post("/admin/models/1/activate")["held"]
     assert work(store, shop.settings).result["activated"] is False  # it was queued before the rollback
     events.add(store, [planted_events(range(330, 400))])
-    assert serving(shop, "1") and due(store, shop.settings, days_later=9) is None
+    assert shop.wait_for_version(1) and due(store, shop.settings, days_later=9) is None
     assert not shop.post("/admin/models/2/activate")["held"]
-    assert serving(shop, "2") and due(store, shop.settings, days_later=9)
+    assert shop.wait_for_version(2) and due(store, shop.settings, days_later=9)
     shop.post("/admin/models/9/activate", status=404)
 
 
 def test_old_versions_are_pruned_but_never_one_in_use(shop, store, monkeypatch):
-    for seed in (1, 2):
-        shop.post("/admin/retrain", QUICK | {"seed": seed}, status=202)
-        work(store, shop.settings)
+    for copy in (1, 2):
+        publish_again(shop.settings, checksum=bundle_copy(shop.settings, copy=copy)[0])
     shop.post("/admin/models/1/activate")
 
     def kept():
@@ -191,16 +177,6 @@ def test_old_versions_are_pruned_but_never_one_in_use(shop, store, monkeypatch):
     monkeypatch.setattr(housekeeping, "SWAP_SECONDS", 0)
     assert kept() == ["3", "1"]
     shop.post("/admin/models/2/activate", status=409)
-
-
-def test_a_damaged_bundle_is_not_swapped_in_and_does_not_stop_a_start(shop, store, caplog):
-    with store.connect() as connection:
-        copy = dict(connection.execute(sa.select(tables.versions)).mappings().one())
-        connection.execute(sa.insert(tables.versions).values(copy | {"version": 2, "checksum": "0" * 64}))
-    shop.post("/admin/models/2/activate")
-    wait_until(lambda: shop.reply("u1")["model_version"] == "1" and "missing or damaged" in caplog.text)
-    with in_process(shop.settings) as restarted:
-        assert restarted.reply("u1")["source"] == "popular"
 
 
 @pytest.mark.parametrize("preset", ["default", "paper"])

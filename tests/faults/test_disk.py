@@ -1,0 +1,71 @@
+"""A limit on the size of files stands in for a full disk, which only root could mount."""
+
+import resource
+import subprocess
+from contextlib import closing
+
+from support.commands import KGREC, environment
+from support.servers import wait_until
+from support.service import served
+from support.traffic import Ledger
+
+from kgrec.bundle.storage import Storage
+from kgrec.store import counts, jobs, versions
+from kgrec.store.database import Database
+from kgrec.training.worker.job import run_job
+
+NO_LIMIT = resource.RLIM_INFINITY
+
+
+def limit_files(pid, size):
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, NO_LIMIT))
+
+
+def test_on_a_full_disk_writes_are_refused_and_reads_go_on(sqlite_settings, trained):
+    settings, ledger = trained(sqlite_settings), Ledger()
+    with served(settings, "--no-worker") as api:
+        right = api.reply("u1")
+        ledger.send(api)
+        limit_files(api.process.pid, (settings.home / "kgrec.db-wal").stat().st_size + 100_000)
+        wait_until(lambda: ledger.send(api).status_code == 503)
+        limit_files(api.process.pid, 0)  # now the log cannot be written either
+        assert ledger.send(api).status_code == 503
+        api.call("PUT", "/items/new", {}, status=503)
+        upload = api.request("POST", "/admin/import", files={"file": ("a.csv", b"user_id,item_id\na,b\n")})
+        assert upload.status_code == 503
+        assert api.reply("u1") == right
+        limit_files(api.process.pid, NO_LIMIT)
+        assert ledger.send(api).status_code == 200
+    assert ledger.check(settings) == set(ledger.acknowledged)
+
+
+def test_an_import_that_fills_the_disk_says_so_and_stores_nothing(sqlite_settings, trained, tmp_path):
+    settings = trained(sqlite_settings)
+    (log := tmp_path / "log.csv").write_text("user_id,item_id\n" + "".join(f"{n},a\n" for n in range(30_000)))
+    for blocks in (80, 2000):  # too little for its workspace, and then for the database
+        command = ["sh", "-c", f'ulimit -f {blocks}; exec "$@"', "sh", *KGREC, "import", log]
+        done = subprocess.run(command, env=environment(settings), capture_output=True, text=True)
+        assert done.returncode == 1 and "Traceback" not in done.stderr, done.stderr
+        assert done.stderr.splitlines()[-1].startswith("Error: ")
+    with closing(Database.open(settings)) as database:
+        assert counts.read(database).events == 3300
+
+
+def test_a_model_that_does_not_fit_fails_its_job_and_leaves_nothing(sqlite_settings, trained, monkeypatch):
+    settings, save = trained(sqlite_settings), Storage.save
+
+    def save_on_a_full_disk(*given):
+        limit_files(0, 20_000)
+        try:
+            return save(*given)
+        finally:
+            limit_files(0, NO_LIMIT)
+
+    monkeypatch.setattr(Storage, "save", save_on_a_full_disk)
+    with closing(Database.open(settings)) as database:
+        jobs.enqueue(database, "train", {"only": "ranking", "settings": {"steps": 2}})
+        run_job(database, settings, jobs.claim(database, 600))
+        job = jobs.get(database, 1)
+        assert (job.state, versions.active(database).version) == ("failed", 1)
+    assert "is the disk full?" in job.error
+    assert len({path.name for path in settings.folder("bundles").iterdir()} - {"jobs"}) == 1
