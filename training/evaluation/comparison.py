@@ -98,7 +98,7 @@ def history_groups(lengths: Ints) -> Iterator[tuple[str, Mask]]:
         tops = np.unique(np.quantile(lengths[~is_new], [0.25, 0.5, 0.75, 1], method="lower")).tolist()
         for below, top in pairwise([0, *tops]):
             members = (lengths > below) & (lengths <= top)
-            span = f"{least:,}–{top:,}" if (least := lengths[members].min()) < top else f"{top:,}"
+            span = f"{least:,} to {top:,}" if (least := lengths[members].min()) < top else f"{top:,}"
             yield f"history of {span}", members
 
 

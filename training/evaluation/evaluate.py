@@ -77,5 +77,5 @@ def evaluate(snapshot: Snapshot, plan: Plan, settings: Settings, run: Run) -> Ev
     graph = study_graph(exam, ask, feedback, plan.most_users, run.seed) if plan.graph else None
     notes = tried.outcome.notes
     if split != "random" and (undated := int(np.isnan(dates(snapshot)).sum())):
-        notes.append(f"{undated:,} events have no time or a future one, and count as the oldest.")
+        notes.append(f"Events with no time, or a future one, count as the oldest: {undated:,} here.")
     return Evaluation(setup, ranking, ratings, graph, notes)

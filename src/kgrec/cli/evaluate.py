@@ -7,6 +7,7 @@ import typer
 
 from .. import limits
 from ..errors import InvalidInput
+from ..startup import heavy_imports
 from .progress import progress_bars
 from .training_options import (
     Changes,
@@ -63,16 +64,18 @@ def evaluate(
     out.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=out).close()  # a folder that cannot be written fails now, not after training
 
-    from ..training.evaluation.evaluate import Plan
-    from ..training.evaluation.evaluate import evaluate as evaluation_of
-    from ..training.evaluation.report.files import write_report
-    from ..training.evaluation.report.terminal import print_report
-    from ..training.run import Run, choose_device, reuse_memory, use_threads
+    with heavy_imports():
+        from ..training.evaluation.evaluate import Plan
+        from ..training.evaluation.evaluate import evaluate as evaluation_of
+        from ..training.evaluation.report.files import write_report
+        from ..training.evaluation.report.terminal import print_report
+        from ..training.run import Run, choose_device, reuse_memory, use_threads
 
     use_threads(request.threads)
     reuse_memory()
     plan = Plan(split.value if split else None, k, sample, graph, request)
     with progress_bars() as report:
         evaluation = evaluation_of(snapshot, plan, settings, Run(choose_device(request.device), seed, report))
+    written = write_report(evaluation, out)
     print_report(evaluation)
-    typer.echo(f"Wrote {' and '.join(map(str, write_report(evaluation, out)))}.", err=True)
+    typer.echo(f"Wrote {' and '.join(map(str, written))}.", err=True)

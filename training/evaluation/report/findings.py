@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
+from kgrec.wording import counted
+
 from ..comparison import OURS
 from ..graph_study import SHUFFLED, WITH, WITHOUT
 from ..intervals import LEVEL, Estimate
@@ -38,14 +40,16 @@ def method(setup: Setup) -> str:
         hidden = f"everything after {EPOCH + timedelta(seconds=setup.cut):%Y-%m-%d %H:%M} UTC"
     sample = f" of {setup.test_users:,}" if setup.scored_users < setup.test_users else ""
     return (
-        f"Trained on {setup.known_events:,} events, and tested on {hidden}: {setup.scored_pairs:,} "
-        f"interactions by {setup.scored_users:,}{sample} users, in a catalogue of {setup.catalogue:,} items."
+        f"Trained on {counted(setup.known_events, 'event')}, and tested on {hidden}: "
+        f"{counted(setup.scored_pairs, 'interaction')} by {counted(setup.scored_users, 'user')}{sample}, "
+        f"in a catalogue of {counted(setup.catalogue, 'item')}."
     )
 
 
 def among_new_items(found: NewItems, k: int) -> str:
     scores = ", and ".join(f"{name} {_with_interval(ndcg)}" for name, ndcg in found.ndcg.items())
-    return f"Ranking only the {found.items:,} new items, for {found.users:,} users, NDCG@{k} is: {scores}."
+    items, users = counted(found.items, "new item"), counted(found.users, "user")
+    return f"Ranking only the {items}, for {users}, NDCG@{k} is: {scores}."
 
 
 def _on_ranking(ranking: Ranking, ndcg: str) -> str:

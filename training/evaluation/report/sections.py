@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ..intervals import Estimate
+from kgrec.wording import counted
+
 from ..results import Evaluation, Figures, GraphStudy, Ranking, RatingErrors
 from .findings import among_new_items
 
@@ -59,7 +60,7 @@ def _overall(ranking: Ranking, k: int) -> Section:
 
 
 def _differences(ranking: Ranking, k: int) -> Section:
-    rows = _headed({f"auto − {other}": gains for other, gains in ranking.differences["auto"].items()})
+    rows = _headed({f"over {other}": gains for other, gains in ranking.differences["auto"].items()})
     return Section(
         f"What auto gains, at {k}",
         "Each user is compared under both models. An interval that leaves out zero is a clear difference.",
@@ -83,7 +84,7 @@ def _groups(ranking: Ranking, k: int) -> Section:
 
 def _ratings(ratings: RatingErrors) -> Section:
     rows = _headed(ratings.models)
-    about = f"Errors on {ratings.pairs:,} hidden ratings. Lower is better."
+    about = f"Errors on {counted(ratings.pairs, 'hidden rating')}. Lower is better."
     return Section("Predicted ratings", about, rows, _columns(rows, "RMSE", "MAE"))
 
 
@@ -111,5 +112,5 @@ def _headed(models: dict[str, Figures]) -> dict[str, Figures]:
     }
 
 
-def _columns(rows: dict[str, Figures], *headings: str) -> dict[str, dict[str, Estimate]]:
+def _columns(rows: dict[str, Figures], *headings: str) -> dict[str, Figures]:
     return {heading: {name: row[heading] for name, row in rows.items()} for heading in headings}
