@@ -3,6 +3,7 @@ import io
 import json
 import zipfile
 from datetime import datetime
+from pathlib import Path
 
 import duckdb
 import openpyxl
@@ -83,6 +84,33 @@ def test_parquet_types_become_the_same_values(shop):
         {"tags": ["a", "b"]},
         {"box": {"w": 2}},
     )
+
+
+def test_parquet_text_may_be_bytes_and_a_gap_nan(shop):
+    events, items = shop.folder / "a.parquet", shop.folder / "b.parquet"
+    rows = "(7, encode('Muñoz''s'), unhex('ff')), ('NaN'::DOUBLE, encode('b'), NULL)"
+    duckdb.sql(f"FROM (VALUES {rows}) t(user_id, item_id, digest)").write_parquet(str(events))
+    duckdb.sql("SELECT 1 AS item_id, [encode('é')] AS tags").write_parquet(str(items))
+    summary = shop.load(events, items)
+    assert (shop.events(), summary.files[0].skipped) == ([("7", "Muñoz's")], {"with no user": 1})
+    assert shop.item("1")["attributes"] == {"tags": ["é"]}
+
+
+def test_a_nan_that_a_parquet_files_statistics_omit_is_a_gap(shop):
+    # From pyarrow: the users NaN and 7, and so a minimum and a maximum of 7. DuckDB writes no such file.
+    shop.load(Path(__file__).with_name("nan_user.parquet"))
+    assert shop.events() == [("7", "y")]
+
+
+def test_a_partitioned_parquet_folder_keeps_the_columns_in_its_names(shop):
+    rows = "('a', 1, 'add to cart', DATE '2024-02-01'), ('b', 2, NULL, DATE '2024-02-02')"
+    log = duckdb.sql(f"FROM (VALUES {rows}) t(user_id, item_id, type, date)")
+    log.write_parquet(str(shop.folder / "log"), partition_by=["date", "type"], write_partition_columns=False)
+    shop.load(shop.folder / "log")
+    assert shop.events("user_id type timestamp") == [
+        ("a", "add to cart", 1706745600),
+        ("b", None, 1706832000),
+    ]
 
 
 def test_an_accent_far_into_a_file_decides_its_encoding(shop):
