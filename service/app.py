@@ -18,6 +18,7 @@ from kgrec.store.database import Database
 
 from .access import DOCS_ASSETS, PUBLIC, Access
 from .dashboard import files
+from .direct import DirectRoutes
 from .gateway import Gateway
 from .problems import Problem, reply_for
 from .routes import (
@@ -33,6 +34,15 @@ from .routes import (
     similar,
 )
 from .runtime import Runtime
+
+ROUTERS = (
+    recommendations.router,
+    ratings.router,
+    interactions.direct,
+    interactions.router,
+    similar.direct,
+    *(routes.router for routes in (similar, graph, catalogue, admin, overview, probes)),
+)
 
 
 def create_app(settings: Settings, keyless: bool = False) -> FastAPI:
@@ -59,19 +69,10 @@ def create_app(settings: Settings, keyless: bool = False) -> FastAPI:
         responses={"4XX": {"model": Problem}, "5XX": {"model": Problem}},
         exception_handlers={HTTPException: _explain, RequestValidationError: _explain},
     )
-    for routes in (
-        recommendations,
-        ratings,
-        interactions,
-        similar,
-        graph,
-        catalogue,
-        admin,
-        overview,
-        probes,
-    ):
-        app.include_router(routes.router)
+    for router in ROUTERS:
+        app.include_router(router)
     files.mount(app)
+    app.add_middleware(DirectRoutes, routers=ROUTERS)
     app.add_middleware(
         Gateway, access=Access(keys.load(database, settings), keyless), access_log=settings.access_log
     )
@@ -83,10 +84,6 @@ def from_environment(keyless: bool = False) -> FastAPI:
     """What each of uvicorn's worker processes calls."""
     logs.configure()
     return create_app(load_settings(), keyless)
-
-
-def keyless_from_environment() -> FastAPI:
-    return from_environment(keyless=True)
 
 
 async def _explain(request: Request, error: Exception) -> Response:

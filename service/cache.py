@@ -14,6 +14,7 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from kgrec.errors import InvalidInput
+from kgrec.ranking.model import Pool
 from kgrec.rules.arrangement import Scored
 from kgrec.settings import Settings
 
@@ -25,9 +26,9 @@ log = logging.getLogger(__name__)
 
 
 class Cache(Protocol):
-    async def get(self, keys: Sequence[bytes]) -> list[Scored | None]: ...
+    async def get(self, keys: Sequence[str]) -> list[Pool | None]: ...
 
-    async def put(self, pools: dict[bytes, Scored]) -> None: ...
+    async def put(self, pools: dict[str, Pool]) -> None: ...
 
     async def close(self) -> None: ...
 
@@ -42,12 +43,12 @@ def open_cache(settings: Settings) -> Cache | None:
 
 class LocalCache:
     def __init__(self, seconds: int) -> None:
-        self._pools: TTLCache[bytes, Scored] = TTLCache(LOCAL_POOLS, seconds)
+        self._pools: TTLCache[str, Pool] = TTLCache(LOCAL_POOLS, seconds)
 
-    async def get(self, keys: Sequence[bytes]) -> list[Scored | None]:
+    async def get(self, keys: Sequence[str]) -> list[Pool | None]:
         return [self._pools.get(key) for key in keys]
 
-    async def put(self, pools: dict[bytes, Scored]) -> None:
+    async def put(self, pools: dict[str, Pool]) -> None:
         self._pools.update(pools)
 
     async def close(self) -> None:
@@ -69,15 +70,14 @@ class RedisCache:
             raise InvalidInput("KGREC_REDIS_URL must look like redis://host:6379/0") from None
         self._seconds, self._failures, self._paused_until = seconds, 0, 0.0
 
-    async def get(self, keys: Sequence[bytes]) -> list[Scored | None]:
+    async def get(self, keys: Sequence[str]) -> list[Pool | None]:
         values = await self._guarded(lambda: self._redis.mget(keys)) or [None] * len(keys)
         return [_unpacked(key, value) for key, value in zip(keys, values, strict=True)]
 
-    async def put(self, pools: dict[bytes, Scored]) -> None:
+    async def put(self, pools: dict[str, Pool]) -> None:
         pipeline = self._redis.pipeline(transaction=False)
         for key, pool in pools.items():
-            body = pool.rows.astype("<i4").tobytes() + pool.scores.astype("<f4").tobytes()
-            pipeline.set(key, _seal(key, body) + body, ex=self._seconds)
+            pipeline.set(key, _packed(key, pool), ex=self._seconds)
         await self._guarded(pipeline.execute)
 
     async def close(self) -> None:
@@ -99,12 +99,20 @@ class RedisCache:
         return result
 
 
-def _seal(key: bytes, body: bytes) -> bytes:
-    return zlib.crc32(body, zlib.crc32(key)).to_bytes(4)
+def _packed(key: str, pool: Pool) -> bytes:
+    """Four bytes each: a checksum, the number of items, their rows, their scores, and the query."""
+    rows, numbers = pool.items.rows, np.concatenate([pool.items.scores, pool.query])
+    body = len(rows).to_bytes(4) + rows.astype("<i4").tobytes() + numbers.astype("<f4").tobytes()
+    return _seal(key, body) + body
 
 
-def _unpacked(key: bytes, value: bytes | None) -> Scored | None:
-    if value is None or value[:4] != _seal(key, value[4:]):
+def _unpacked(key: str, value: bytes | None) -> Pool | None:
+    if value is None or value[:4] != _seal(key, body := bytearray(value[4:])):
         return None
-    count = len(value) // 8
-    return Scored(np.frombuffer(value, "<i4", count, 4), np.frombuffer(value, "<f4", count, 4 + 4 * count))
+    count = int.from_bytes(body[:4])
+    rows, numbers = np.frombuffer(body, "<i4", count, 4), np.frombuffer(body, "<f4", -1, 4 + 4 * count)
+    return Pool(Scored(rows, numbers[:count]), numbers[count:])
+
+
+def _seal(key: str, body: bytes | bytearray) -> bytes:
+    return zlib.crc32(body, zlib.crc32(key.encode())).to_bytes(4)

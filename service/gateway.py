@@ -1,16 +1,14 @@
 """What every request passes first: its id, its key, the limits, and the record of how it went."""
 
-import logging
+import random
 import re
-import secrets
 import time
 from http import HTTPMethod
 
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from kgrec import limits
-from kgrec.logs import request_id
+from kgrec import limits, logs
 
 from . import metrics
 from .access import Access
@@ -19,8 +17,7 @@ from .problems import reply_for
 USABLE_ID = re.compile(rb"[\w.-]{1,64}")
 UPLOAD_PATH = "/admin/import"
 PROBES = ("/healthz", "/readyz", "/metrics")
-
-log = logging.getLogger(__name__)
+METHODS = frozenset(HTTPMethod.__members__)
 
 
 class Gateway:
@@ -33,7 +30,8 @@ class Gateway:
             return await self._app(scope, receive, send)
         start, headers, status = time.perf_counter(), dict(scope["headers"]), None
         given_id = headers.get(b"x-request-id", b"")
-        request_id.set(own_id := given_id.decode() if USABLE_ID.fullmatch(given_id) else secrets.token_hex(8))
+        own_id = given_id.decode() if USABLE_ID.fullmatch(given_id) else random.randbytes(8).hex()
+        logs.request_id.set(own_id)
 
         async def send_marked(message: Message) -> None:
             nonlocal status
@@ -67,19 +65,17 @@ class Gateway:
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         # The route's pattern, because its path holds users' ids.
         route = getattr(scope.get("route"), "path", "other")
-        method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
-        metrics.LATENCY.labels(method, route, status).observe(seconds)
+        method = scope["method"] if scope["method"] in METHODS else "other"
+        metrics.latency_of(method, route, status).observe(seconds)
         if self._access_log and route not in PROBES:
-            fields = {"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 2)}
-            log.info("request", extra={"fields": fields})
+            logs.info_now("request", method=method, route=route, status=status, ms=round(seconds * 1000, 2))
 
 
 def _limited(scope: Scope, headers: dict[bytes, bytes], receive: Receive) -> Receive:
     is_upload = scope["path"] == UPLOAD_PATH
     limit, received = limits.UPLOAD_BYTES if is_upload else limits.BODY_BYTES, 0
-    too_large = HTTPException(413, f"body: is larger than the limit of {limit >> 20} MB")
     if int(headers.get(b"content-length", 0)) > limit:
-        raise too_large
+        raise _too_large(limit)
     if not is_upload:  # every other body is JSON, whatever `curl -d` calls it
         scope["headers"] = list((headers | {b"content-type": b"application/json"}).items())
 
@@ -88,7 +84,11 @@ def _limited(scope: Scope, headers: dict[bytes, bytes], receive: Receive) -> Rec
         message = await receive()
         received += len(message.get("body", b""))
         if received > limit:
-            raise too_large
+            raise _too_large(limit)
         return message
 
     return counting
+
+
+def _too_large(limit: int) -> HTTPException:
+    return HTTPException(413, f"body: is larger than the limit of {limit >> 20} MB")

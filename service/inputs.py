@@ -1,4 +1,4 @@
-"""How routes read ids, query strings and bodies."""
+"""How routes read ids, query strings and bodies, and write JSON."""
 
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import lru_cache
@@ -73,7 +73,7 @@ class QueryOf(Generic[M]):
         try:
             return self._model.model_validate(values)
         except ValidationError as error:
-            raise InvalidInput(first_problem(error)) from None
+            raise InvalidInput(first_problem(error, self._model.model_fields)) from None
 
 
 class StrictJsonRequest(Request):
@@ -95,6 +95,11 @@ class StrictJsonRoute(APIRoute):
             return await handle(StrictJsonRequest(request.scope, request.receive))
 
         return handler
+
+
+def as_json(reply: object) -> Response:
+    """Skips FastAPI's second validation of a reply that was just built."""
+    return Response(pydantic_core.to_json(reply), media_type="application/json")
 
 
 def router_for(tag: str) -> APIRouter:

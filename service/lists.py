@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-import pydantic_core
-from fastapi import Response
 from pydantic import BeforeValidator, Field, model_validator
 
 from kgrec import limits
@@ -57,7 +55,9 @@ async def recommend(
     if also_exclude:
         options = options.model_copy(update={"exclude": [*options.exclude, *also_exclude]})
     request = recommender.prepare(profile, options)
-    listing = recommender.finish(request, await runtime.pools.get(recommender, request))
+    listing = recommender.finish(
+        request, await runtime.pools.get(recommender, request) if request.query else None
+    )
     return {"user_id": profile.user_id, **reply_of(recommender, listing, options, stale)}
 
 
@@ -71,14 +71,9 @@ def reply_of(recommender: Recommender, listing: Listing, options: ListOptions, s
         item["reasons"] = reasons
     for item, row in zip(items, rows if options.fields else (), strict=False):
         item.update(recommender.pages.details(row, options.fields))
-    metrics.LISTS.labels(listing.source).inc()
+    metrics.lists_from(listing.source).inc()
     reply: ListReply = {"model_version": recommender.live.version, "source": listing.source, "items": items}
     if stale:
         metrics.STALE.inc()
         reply["stale"] = True
     return reply
-
-
-def as_json(reply: object) -> Response:
-    """Skips FastAPI's second validation of a reply that was just built."""
-    return Response(pydantic_core.to_json(reply), media_type="application/json")

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest, multiprocess
@@ -30,6 +31,8 @@ LISTS = Counter(
 )
 STALE = Counter("kgrec_stale_replies", "Replies given without a fresh read of the database.", registry=OWN)
 EVENTS = Counter("kgrec_events_stored", "Events stored over HTTP.", registry=OWN)
+# Finding a labelled series takes longer than counting in it.
+latency_of, lists_from = cache(LATENCY.labels), cache(LISTS.labels)
 
 
 class FromDatabase(Collector):

@@ -3,11 +3,11 @@
 import asyncio
 import time
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import NamedTuple, get_args
 
-from kgrec.ranking.model import Model, Query
-from kgrec.ranking.recommender import Prepared, Recommender
-from kgrec.rules.arrangement import NOTHING, Scored
+from kgrec.ranking.model import Pool
+from kgrec.ranking.recommender import Prepared, Recommender, pools_for
+from kgrec.rules.options import ModelName
 
 from . import metrics
 from .batcher import Batcher
@@ -15,55 +15,47 @@ from .cache import Cache
 
 PREFIX = f"kgrec:{version('kgrec')}"
 # Shorter work stays on the event loop, where it costs less than handing it to a thread.
-INLINE_SECONDS = 0.01
+INLINE_SECONDS = 0.02
 
 
 class Wanted(NamedTuple):
-    key: bytes
-    model: Model[Any]
-    query: Query[Any]
+    key: str
+    request: Prepared
 
 
 class Pools:
     def __init__(self, cache: Cache | None) -> None:
         self._cache = cache
-        self._batchers: dict[str, Batcher[Wanted, Scored]] = {}
-        self._seconds_each: dict[type, float] = {}
-
-    async def get(self, recommender: Recommender, request: Prepared) -> Scored:
-        bundle = recommender.live.bundle
-        if not (bundle and request.model and request.query):
-            return NOTHING
         # One queue for each model, so that a slow one does not hold up the others.
-        if (name := request.options.model) not in self._batchers:
-            self._batchers[name] = Batcher(self._fetch)
-        key = f"{PREFIX}:{bundle.checksum[:16]}:{request.query.key.hex()}".encode()
-        return await self._batchers[name].submit(Wanted(key, request.model, request.query))
+        self._batchers = {name: Batcher(self._fetch) for name in get_args(ModelName)}
+        self._seconds_each: dict[str, float] = {}
 
-    async def _fetch(self, batch: list[Wanted]) -> list[Scored]:
-        cached = (
-            await self._cache.get([wanted.key for wanted in batch]) if self._cache else [None] * len(batch)
-        )
-        missing = {wanted.key: wanted for wanted, pool in zip(batch, cached, strict=True) if pool is None}
-        fresh: dict[bytes, Scored] = {}
-        for model in {wanted.model for wanted in missing.values()}:  # two, during a swap
-            group = {key: wanted.query for key, wanted in missing.items() if wanted.model is model}
-            fresh.update(zip(group, await self._compute(model, list(group.values())), strict=True))
+    def get(self, recommender: Recommender, request: Prepared) -> "asyncio.Future[Pool | None]":
+        assert recommender.live.bundle and request.query
+        key = f"{PREFIX}:{recommender.live.bundle.checksum[:16]}:{request.query.key()}"
+        return self._batchers[request.options.model].submit(Wanted(key, request))
+
+    async def _fetch(self, batch: list[Wanted]) -> list[Pool | None]:
+        keys = [wanted.key for wanted in batch]
+        cached = await self._cache.get(keys) if self._cache else [None] * len(batch)
+        missing = {key: request for (key, request), pool in zip(batch, cached, strict=True) if not pool}
+        computed = await self._compute(list(missing.values())) if missing else []
+        fresh = {key: pool for key, pool in zip(missing, computed, strict=True) if pool}
         if self._cache:
             metrics.CACHE_HITS.inc(len(batch) - len(missing))
-            metrics.CACHE_MISSES.inc(len(missing))
             if fresh:
+                metrics.CACHE_MISSES.inc(len(fresh))
                 await self._cache.put(fresh)
-        return [
-            fresh[wanted.key] if pool is None else pool for wanted, pool in zip(batch, cached, strict=True)
-        ]
+        return [pool or fresh[key] for key, pool in zip(keys, cached, strict=True)]
 
-    async def _compute(self, model: Model[Any], queries: list[Query[Any]]) -> list[Scored]:
-        def timed() -> list[Scored]:
+    async def _compute(self, requests: list[Prepared]) -> list[Pool | None]:
+        model = requests[0].options.model
+
+        def timed() -> list[Pool | None]:
             start = time.thread_time()
-            pools = model.pools(queries)
-            self._seconds_each[type(model)] = (time.thread_time() - start) / len(queries)
+            pools = pools_for(requests)
+            self._seconds_each[model] = (time.thread_time() - start) / len(requests)
             return pools
 
-        is_short = self._seconds_each.get(type(model), INLINE_SECONDS) * len(queries) < INLINE_SECONDS
+        is_short = self._seconds_each.get(model, INLINE_SECONDS) * len(requests) < INLINE_SECONDS
         return timed() if is_short else await asyncio.to_thread(timed)

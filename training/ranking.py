@@ -95,7 +95,7 @@ def _plan(snapshot: Snapshot, recipe: RankingRecipe, earlier: Earlier | None) ->
     users = int(np.count_nonzero(np.diff(snapshot.log.offsets)))
     sizes = users, len(snapshot.item_ids), len(snapshot.log.distinct().events)
     warm = make_plan(recipe, *sizes, warm=True)
-    if earlier and earlier.start_from_it and can_start_from(earlier.parts[KDGAT], recipe, warm.dimensions):
+    if earlier and earlier.start_from_it and can_start_from(earlier.parts[KDGAT], recipe, warm):
         return warm, earlier.parts[KDGAT]
     return make_plan(recipe, *sizes, warm=False), None
 

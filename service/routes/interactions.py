@@ -9,10 +9,11 @@ from kgrec.records import Event, Id, Record
 from kgrec.replies import Deleted, Merged, Stored
 from kgrec.store import events
 
+from ..direct import direct_router
 from ..inputs import Many, PathId, one_or_many, router_for
 from ..runtime import RuntimeDep, runtime_of
 
-router = router_for("interactions")
+direct, router = direct_router("interactions"), router_for("interactions")
 
 
 class Interactions(BaseModel):
@@ -45,7 +46,7 @@ class Merge(Record):
         return self
 
 
-@router.post("/interactions")
+@direct.post("/interactions")
 async def add_interactions(
     batch: Annotated[Many[Event], one_or_many(Event), Body()], request: Request
 ) -> Stored:

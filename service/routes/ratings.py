@@ -12,11 +12,12 @@ from kgrec.records import Id, Record
 from kgrec.replies import OnePrediction, Predictions
 
 from .. import metrics
-from ..inputs import router_for
-from ..lists import History, as_json
+from ..direct import direct_router
+from ..inputs import as_json
+from ..lists import History
 from ..runtime import runtime_of
 
-router = router_for("ratings")
+router = direct_router("ratings")
 
 
 class Pair(Record):

@@ -6,12 +6,13 @@ from kgrec.errors import InvalidInput
 from kgrec.replies import BatchReply, ListReply
 from kgrec.rules.options import RecommendOptions
 
+from ..direct import direct_router
 from ..follower import View
-from ..inputs import PathId, QueryOf, router_for
-from ..lists import BatchRequest, ListRequest, as_json, recommend
+from ..inputs import PathId, QueryOf, as_json
+from ..lists import BatchRequest, ListRequest, recommend
 from ..runtime import Runtime, runtime_of
 
-router = router_for("recommendations")
+router = direct_router("recommendations")
 query = QueryOf(RecommendOptions)
 
 LISTS_AT_ONCE = 32  # between which other requests get their turn

@@ -11,20 +11,22 @@ from kgrec.rules.options import SimilarOptions
 from kgrec.store import catalogue
 
 from ..access import admin_only
-from ..inputs import PathId, QueryOf, router_for
-from ..lists import as_json, reply_of
-from ..runtime import RuntimeDep
+from ..direct import direct_router
+from ..inputs import PathId, QueryOf, as_json, router_for
+from ..lists import reply_of
+from ..runtime import RuntimeDep, runtime_of
 
-router = router_for("similar")
+direct, router = direct_router("similar"), router_for("similar")
 query = QueryOf(SimilarOptions)
 
 Count = Annotated[int, Query(ge=1, le=limits.K)]
 
 
-@router.get("/items/{item_id}/similar", response_model=ListReply, openapi_extra=query.openapi)
-async def similar_items(item_id: PathId, request: Request, runtime: RuntimeDep) -> Response:
+@direct.get("/items/{item_id}/similar", response_model=ListReply, openapi_extra=query.openapi)
+async def similar_items(item_id: PathId, request: Request) -> Response:
     """Items like this one, or those ordered with it."""
-    options, view = query(request), await runtime.follower.view()
+    runtime, options = await runtime_of(request), query(request)
+    view = await runtime.follower.view()
     profile, stale = await runtime.profile(view, options.user_id)
     listing = view.recommender.similar_items(item_id, profile, options)
     return as_json({"item_id": item_id, **reply_of(view.recommender, listing, options, stale)})

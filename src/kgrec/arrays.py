@@ -27,14 +27,14 @@ def rows_of(offsets: Ints) -> Ints:
     return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
 
 
-def kernel(*, parallel: bool = False) -> Callable[[Callable[P, R]], Callable[P, R]]:
+def kernel(*, parallel: bool = False, inline: bool = False) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Compile with numba, keeping the function's type. Serving may only use serial kernels."""
     import numba
 
     # Reassociation lets sums vectorise; NaN and infinity keep their meaning.
     fastmath = {"reassoc", "contract", "arcp", "nsz"}
     decorator: Callable[[Callable[P, R]], Callable[P, R]] = numba.njit(
-        cache=True, nogil=True, parallel=parallel, fastmath=fastmath, error_model="numpy"
+        cache=True, nogil=True, parallel=parallel, fastmath=fastmath, error_model="numpy", forceinline=inline
     )
     return decorator
 

@@ -33,20 +33,21 @@ class Feedback:
         names = [*((name or "").casefold() for name in type_names), *sorted(meanings)]
         self._codes = {name: code for code, name in enumerate(names) if name in meanings}
         self.table = np.array([meanings.get(name, PLAIN) for name in names])
+        self._weights = self.table[:, 0].astype(np.float32)
         self._is_like = np.array(names) == "like"
 
     def codes(self, type_names: Iterable[str | None]) -> Ints:
         return np.array([self._codes.get(name.casefold(), 0) if name else 0 for name in type_names], np.int32)
 
     def type_weights(self, events: Events) -> Floats:
-        return self.table[events.types, 0].astype(np.float32)
+        return self._weights.take(events.types)
 
     def likes(self, events: Events) -> Ints:
         return events.items[self._is_like[events.types]]
 
     def hidden(self, events: Events, now: float) -> Ints:
         """The items that these events hide at the moment, perhaps repeated."""
-        if not events.types.any():
+        if not np.count_nonzero(events.types):
             return events.items
         span = self.table[events.types, 1]
         still = (span > 0) & (events.timestamps + span > now)  # an undated event happened long ago

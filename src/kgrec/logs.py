@@ -3,25 +3,31 @@
 import json
 import logging
 import sys
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
+ENCODER = json.JSONEncoder()
 
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        line = {
-            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
-            "level": record.levelname.lower(),
-            "message": record.getMessage(),
-            **getattr(record, "fields", {}),
-        }
-        if current := request_id.get():
-            line["request_id"] = current
-        if record.exc_info:
-            line["exception"] = self.formatException(record.exc_info)
-        return json.dumps(line)
+        trace = {"exception": self.formatException(record.exc_info)} if record.exc_info else {}
+        return _line(record.levelname.lower(), record.getMessage(), getattr(record, "fields", {}) | trace)
+
+
+def info_now(message: str, **fields: object) -> None:
+    """For a line on every request, where the logging module would take a tenth of the time."""
+    with suppress(OSError):  # a full disk must not fail the request
+        sys.stderr.write(_line("info", message, fields) + "\n")
+
+
+def _line(level: str, message: str, fields: dict[str, object]) -> str:
+    line = {"time": datetime.now(UTC).isoformat(timespec="milliseconds"), "level": level, "message": message}
+    if current := request_id.get():
+        fields["request_id"] = current
+    return ENCODER.encode(line | fields)
 
 
 def configure() -> None:

@@ -8,6 +8,7 @@ from kgrec.store.database import Database
 GOOD = {"user_id": "ana", "item_id": "tea"}
 LIST = "/users/1/recommendations"
 CASES = [
+    ("GET", f"{LIST}?limit=5", None, "limit: Extra inputs are not permitted; use k, offset"),
     ("GET", f"{LIST}?k=0", None, "k: Input should be greater than or equal to 1"),
     ("GET", f"{LIST}?k=1001", None, "k: Input should be less than or equal to 1000"),
     ("GET", f"{LIST}?offset=-1", None, "offset: Input should be greater"),

@@ -53,7 +53,7 @@ def test_popularity_is_recent_counts_people_and_survives_a_date_in_2999():
     log = snapshot_of([*pairs, *[("fan", "obsession")] * 200, ("clock", "wrong")]).log
     days = np.array([0, 365, 365, 375_000])[log.events.items]
     log.events.timestamps[:] = 1e9 + days * 86_400
-    assert recent_popularity(log, 4).round(2).tolist() == [0.5, 50, 1, 1]
+    assert recent_popularity(log, 4).round(2).tolist() == [0.5, 50, 1, 0.09]
 
 
 def test_popularity_moves_with_new_events(shop):

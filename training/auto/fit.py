@@ -106,7 +106,7 @@ class AutoFitter:
             user_id = snapshot.user_ids[user]
             profile = Profile(visible.of(user), snapshot.user_attributes.get(user_id, {}), user_id)
             opinions = opinions_of(profile.events, self.feedback, self.scale)
-            tastes.append(Taste(encoder.person(profile), opinions, np.empty(0, np.float32), 0.0))
+            tastes.append(Taste(encoder.person(profile), opinions, signals.period_of(profile.events)))
         seen = [visible.of(user).items.copy() for user in users.tolist()]
         index = ExactIndex(encoder.item_vectors, self.run.device)
         # Hidden items that the model has no row for still count against it.

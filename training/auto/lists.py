@@ -55,7 +55,7 @@ class Lists:
             block = slice(start, start + USERS_AT_ONCE)
             for position, found in enumerate(signals.shortlists(index, tastes[block], seen[block]), start):
                 filled = position, slice(len(found.rows))
-                rows[filled], features[filled], penalties[filled] = found
+                rows[filled], features[filled], penalties[filled] = found[:3]
         return cls(features, penalties, hits_in(rows, users, hidden), relevant)
 
     def __len__(self) -> int:

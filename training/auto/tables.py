@@ -4,7 +4,8 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from kgrec.arrays import Array, Floats, Ints, damped_means, offsets_of, unit_rows
+from kgrec.arrays import Array, Floats, damped_means, offsets_of
+from kgrec.bundle.data import recent_popularity
 from kgrec.feedback import Feedback
 from kgrec.history import Log, Profile
 from kgrec.ranking.auto.opinions import Opinions, opinions_of
@@ -15,6 +16,8 @@ from kgrec.snapshot import Snapshot
 from . import matrices
 
 LEANING_SHRINK = 5  # users
+RARE = 0.1  # users
+PERIODS, TREND_SHRINK = 10, 3  # the second in events
 
 
 def signal_tables(
@@ -39,7 +42,8 @@ def signal_tables(
     )
     return {
         **_csr_arrays("", stacked),
-        "item_statistics": _item_statistics(log, every, count),
+        "item_statistics": _item_statistics(every, count),
+        **_trends(log, count),
         "item_mean": encoder.item_vectors.mean(axis=0),
         "item_covariance": np.cov(encoder.item_vectors.T, bias=True).astype(np.float32),
     }
@@ -48,8 +52,8 @@ def signal_tables(
 def serving_tables(snapshot: Snapshot, encoder: UserEncoder) -> dict[str, Array]:
     """What is ordered together, and how users with each attribute value differ from the mean user."""
     count, active = len(snapshot.item_ids), np.diff(snapshot.log.offsets) > 0
-    directions = unit_rows(encoder.user_vectors[:, : encoder.width])
-    mean = directions[active].mean(axis=0)
+    users = encoder.user_vectors[active] / (encoder.temperature or 1)  # times an item's vector, a logit
+    users -= (mean := users.mean(axis=0))
     facts = [
         encoder.person(Profile(snapshot.log.events, snapshot.user_attributes.get(user_id, {}))).facts - count
         for user_id, is_active in zip(snapshot.user_ids, active.tolist(), strict=True)
@@ -60,29 +64,34 @@ def serving_tables(snapshot: Snapshot, encoder: UserEncoder) -> dict[str, Array]
     having = sp.csr_array(
         (np.ones(len(columns), np.float32), columns, offsets_of(list(map(len, facts)))), shape
     )
-    leanings = having.T @ (directions[active] - mean) / (having.sum(axis=0) + LEANING_SHRINK)[:, None]
+    leanings = having.T @ users / (having.sum(axis=0) + LEANING_SHRINK)[:, None]
     return {
         **_csr_arrays("together_", matrices.together(snapshot.orders, snapshot.log.events.items, count)),
         "user_mean": mean,
         "fact_leanings": leanings.astype(np.float32),
+        "recent_popularity": np.log(recent_popularity(snapshot.log, count) + RARE).astype(np.float32),
     }
 
 
-def _item_statistics(log: Log, every: Opinions, count: int) -> Floats:
-    """Each item's log users, the share of its events among the latest fifth, and its mean rating."""
-    times, dated = log.events.timestamps, np.isfinite(log.events.timestamps)
-    is_recent = times[dated] > np.quantile(times[dated], 0.8) if dated.any() else np.empty(0)
+def _item_statistics(every: Opinions, count: int) -> Floats:
+    """Each item's log users, and its mean rating less everyone's."""
     rated = ~np.isnan(every.places)
-    columns = [
+    places = every.places[rated] - (every.places[rated].mean() if rated.any() else 0)
+    columns = (
         np.log1p(np.bincount(every.items, minlength=count)),
-        _shrunk_mean(log.events.items[dated], is_recent.astype(np.float32), count),
-        _shrunk_mean(every.items[rated], every.places[rated], count),
-    ]
+        damped_means(every.items[rated], places, count, 5),
+    )
     return np.stack(columns, axis=1).astype(np.float32)
 
 
-def _shrunk_mean(items: Ints, values: Floats, count: int) -> Floats:
-    return damped_means(items, values - (values.mean() if len(values) else 0.0), count, 5)
+def _trends(log: Log, count: int) -> dict[str, Array]:
+    """The log in periods with equally many events, and ln(an item's events in each / its usual number)."""
+    dated = log.events[np.isfinite(log.events.timestamps)]
+    starts = np.quantile(dated.timestamps, np.arange(1, PERIODS) / PERIODS) if dated else np.empty(0)
+    events = np.zeros((len(starts) + 1, count), np.float32)
+    np.add.at(events, (starts.searchsorted(dated.timestamps), dated.items), 1)
+    usual = events.sum(axis=1, keepdims=True) * events.sum(axis=0) / max(len(dated), 1)
+    return {"period_starts": starts, "item_trends": np.log((events + TREND_SHRINK) / (usual + TREND_SHRINK))}
 
 
 def _csr_arrays(prefix: str, matrix: sp.csr_array) -> dict[str, Array]:

@@ -12,7 +12,8 @@ from kgrec.snapshot import Snapshot
 
 from ..graph.collaborative import CollaborativeGraph
 from ..graph.knowledge import INTERACT, name_of
-from .network import Encoder, Reach
+from .network import Encoder, Reach, Readout
+from .plan import Plan
 from .sampling import Views
 
 USERS_AT_ONCE = 20_000
@@ -57,6 +58,7 @@ def export(encoder: Encoder, graph: CollaborativeGraph, snapshot: Snapshot, reci
             "a": _array(nodes.scoring.a),
             "w1": np.stack([_array(layer.get_parameter("w1")) for layer in encoder.layers]),
             "w2": np.stack([_array(layer.get_parameter("w2")) for layer in encoder.layers]),
+            **_readout_arrays(encoder.readout, width),
             **_for_warm_start(encoder, graph),
         },
         info={
@@ -75,6 +77,15 @@ def export(encoder: Encoder, graph: CollaborativeGraph, snapshot: Snapshot, reci
     )
 
 
+def _readout_arrays(readout: Readout | None, width: int) -> dict[str, Array]:
+    """With its scale moved into the weights. None is a readout that adds nothing."""
+    if readout is None:
+        shapes = {"w3": (width, 0), "b3": (0,), "w4": (0, width), "b4": (width,)}
+        return {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
+    factors = {"w3": readout.scale, "b3": 1, "w4": 1 / readout.scale, "b4": 1 / readout.scale}
+    return {name: _array(readout.get_parameter(name) * factor) for name, factor in factors.items()}
+
+
 def _for_warm_start(encoder: Encoder, graph: CollaborativeGraph) -> dict[str, Array]:
     """Users' own rows are only in `starts`, so that there is one place to erase them from."""
     weights = {name: _array(tensor) for name, tensor in encoder.state_dict().items()}
@@ -84,10 +95,9 @@ def _for_warm_start(encoder: Encoder, graph: CollaborativeGraph) -> dict[str, Ar
     )
 
 
-def can_start_from(earlier: Part, recipe: RankingRecipe, dimensions: int) -> bool:
-    return bool(
-        earlier.info["recipe"] == recipe.model_dump() and earlier.arrays["starts"].shape[1] == dimensions
-    )
+def can_start_from(earlier: Part, recipe: RankingRecipe, plan: Plan) -> bool:
+    sizes = earlier.arrays["starts"].shape[1], len(earlier.arrays["b3"])
+    return earlier.info["recipe"] == recipe.model_dump() and sizes == (plan.dimensions, plan.readout_units)
 
 
 @torch.no_grad()

@@ -101,6 +101,24 @@ class BiInteraction(nn.Module):
         return F.leaky_relu(added, self.slope) + F.leaky_relu(multiplied @ self.w2, self.slope)
 
 
+class Readout(nn.Module):
+    """u + W₄ ReLU(W₃ u + b₃) + b₄, for u at length one. It is not in the paper.
+
+    The layers give a weighted mean of a user's items, so without it tastes could only add up.
+    """
+
+    def __init__(self, width: int, units: int) -> None:
+        super().__init__()
+        self.w3 = nn.Parameter(torch.empty(width, units).uniform_(-1, 1) / width**0.5)
+        self.w4 = nn.Parameter(torch.empty(units, width).uniform_(-0.1, 0.1) / units**0.5)
+        self.b3, self.b4 = nn.Parameter(torch.zeros(units)), nn.Parameter(torch.zeros(width))
+        self.scale = width**0.5  # so that the weights see entries of about one
+
+    def forward(self, users: Tensor) -> Tensor:
+        users = _unit(users) * self.scale
+        return users + torch.addmm(self.b4, torch.addmm(self.b3, users, self.w3).relu(), self.w4)
+
+
 class Encoder(nn.Module):
     def __init__(self, graph: CollaborativeGraph, recipe: RankingRecipe, plan: Plan) -> None:
         super().__init__()
@@ -118,12 +136,17 @@ class Encoder(nn.Module):
         head = nn.Sequential(nn.Linear(joined, d, bias=False), nn.ReLU(), nn.Linear(d, d, bias=False))
         self.projection = head if recipe.projection else nn.Identity()
         self.projected_width = d if recipe.projection else joined
+        self.readout = Readout(joined, plan.readout_units) if plan.readout_units else None
 
     def embeddings(self) -> list[nn.Parameter]:
         return [self.kg.node_emb.weight, self.item_bias]
 
     def dense_parameters(self) -> Iterator[nn.Parameter]:
-        return (p for p in self.parameters() if all(p is not embedding for embedding in self.embeddings()))
+        others = *self.embeddings(), *self.readout_parameters()
+        return (p for p in self.parameters() if all(p is not other for other in others))
+
+    def readout_parameters(self) -> list[nn.Parameter]:
+        return list(self.readout.parameters()) if self.readout else []
 
     def scoring(self) -> Scoring:
         """The same for every view, since views differ only in their edges."""
@@ -155,7 +178,9 @@ class Encoder(nn.Module):
 
     def user_vectors(self, users: Tensor) -> Tensor:
         """A user's vector times an item's is the score: e*_u · e*_i (20), or cosine + T × the item's bias."""
-        return users if self.temperature is None else F.pad(_unit(users), (0, 1), value=1.0)
+        if self.temperature is None:
+            return users
+        return F.pad(_unit(self.readout(users) if self.readout else users), (0, 1), value=1.0)
 
     def item_vectors(self, items: Tensor, rows: Tensor | None = None) -> Tensor:
         bias = self.item_bias if rows is None else self.item_bias.index_select(0, rows)

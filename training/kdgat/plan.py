@@ -14,6 +14,7 @@ WARM_SHARE, WARM_RATE = 0.1, 0.3
 @dataclass(frozen=True)
 class Plan:
     dimensions: int
+    readout_units: int
     message_dropout: float
     temperature: float
     batch_size: int
@@ -36,10 +37,12 @@ def make_plan(recipe: RankingRecipe, users: int, items: int, interactions: int, 
     steps = recipe.steps or math.ceil(steps * (WARM_SHARE if warm else 1))
     by_epoch = recipe.epochs and not recipe.steps
     dropout = 0.15 if interactions < SMALL else 0.0
+    units = (0 if interactions < SMALL else 256) if recipe.readout_units is None else recipe.readout_units
     # The key encoder should remember about a sixth of the run, however short that is.
     momentum = math.exp(-6 * recipe.auxiliary_every / steps)
     return Plan(
         dimensions=recipe.dimensions or (64 if interactions < SMALL else 128),
+        readout_units=0 if recipe.objective == "bpr" else units,
         message_dropout=dropout if recipe.message_dropout is None else recipe.message_dropout,
         temperature=recipe.temperature or _clip(0.2 * (items / 1600) ** -0.25, 0.1, 0.2),
         batch_size=batch_size,

@@ -25,6 +25,7 @@ from .sampling import Views
 
 NAME = "ML-KDGATMoco"
 FEWEST_REFIT_STEPS = 20
+READOUT_RATE = 0.1  # as a share of the embeddings' learning rate
 
 
 class Trainer:
@@ -39,7 +40,7 @@ class Trainer:
         if earlier:
             start_from(earlier, self.encoder, self.graph, snapshot)
         self.objective = Objective(self.encoder, recipe, plan).to(run.device)
-        groups = self.encoder.embeddings(), self.encoder.dense_parameters()
+        groups = self.encoder.embeddings(), self.encoder.dense_parameters(), self.encoder.readout_parameters()
         self.loop = Loop(NAME, self.objective, groups, recipe, plan, run)
         self.best_step = 0
 
@@ -73,9 +74,10 @@ class Trainer:
         )
 
     def step(self, material: Material, number: int, rate: float = 1.0) -> Tensor:
-        embeddings, layers = self.loop.optimizer.param_groups
+        embeddings, layers, readout = self.loop.optimizer.param_groups
         embeddings["lr"] = rate * self.plan.learning_rate
         layers["lr"] = embeddings["lr"] * self.recipe.layer_rate
+        readout["lr"] = embeddings["lr"] * READOUT_RATE
         return self.loop.update(number, material, number % self.recipe.auxiliary_every == 0)
 
     def _material(self) -> Material:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import repeat
 from typing import TYPE_CHECKING
 
@@ -125,11 +124,17 @@ class ItemMap:
 
     def to_model(self, catalogue_rows: Ints) -> Ints:
         """UNKNOWN for an item that the model was not trained on."""
-        return self._to_model[np.minimum(catalogue_rows, len(self._to_model) - 1)]
+        return self._to_model.take(np.minimum(catalogue_rows, len(self._to_model) - 1))
+
+    def among(self, catalogue_rows: Ints) -> tuple[Ints, Ints]:
+        """Those that the model was trained on, in the catalogue's rows and in its own."""
+        rows = self.to_model(catalogue_rows)
+        return catalogue_rows[rows != UNKNOWN], rows[rows != UNKNOWN]
 
     def known(self, profile: Profile) -> Profile:
         """The profile in the model's rows, without its events on other items."""
         events = profile.events
-        rows = self.to_model(events.items)
-        events = Events(rows, events.ratings, events.timestamps, events.types)
-        return replace(profile, events=events[rows != UNKNOWN])
+        events = Events(self.to_model(events.items), events.ratings, events.timestamps, events.types)
+        if np.count_nonzero(unknown := events.items == UNKNOWN):
+            events = events[~unknown]
+        return Profile(events, profile.attributes, profile.user_id)

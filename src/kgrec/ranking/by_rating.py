@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, Ints
 from ..history import Profile
 from ..rating.predictor import Predictor
 from ..rules.arrangement import Scored, best
-from .model import POOL, Model, Query
+from .model import POOL, Model, Pool, Query
 
 
 class ByRatingModel(Model[Profile]):
@@ -24,13 +24,14 @@ class ByRatingModel(Model[Profile]):
         # Ratings of items that the model lacks can still move the user's mean.
         return profile, (events.items, profile.events.ratings, profile.events.timestamps, person)
 
-    def pools(self, queries: Sequence[Query[Profile]]) -> list[Scored]:
+    def pools(self, queries: Sequence[Query[Profile]]) -> list[Pool]:
         pools = []
         for query in queries:
             ratings = self.predictor.scores(query.taste).astype(np.float32)
             rows = np.delete(np.arange(len(ratings), dtype=np.int32), query.hidden)
-            pools.append(best(Scored(rows, ratings[rows]), POOL))
+            pools.append(Pool(best(Scored(rows, ratings[rows]), POOL)))
         return pools
 
-    def scores(self, taste: Profile) -> Scored:
-        return Scored(self.items.to_catalogue, self.predictor.scores(taste).astype(np.float32))
+    def scores(self, taste: Profile, rows: Ints) -> Scored:
+        rows, model_rows = self.items.among(rows)
+        return Scored(rows, self.predictor.scores(taste).astype(np.float32)[model_rows])

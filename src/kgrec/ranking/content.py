@@ -14,7 +14,7 @@ from ..facts import FactScheme
 from ..live.catalogue import ItemMap
 from ..live.state import Live
 
-CACHED_ITEMS = 20_000
+CACHED_LINKS = 400_000
 
 
 class Link(NamedTuple):
@@ -31,7 +31,9 @@ class Content:
     def __init__(self, live: Live, part: Part | None, items: ItemMap | None) -> None:
         self._catalogue, self._part, self._items = live.catalogue, part, items
         self.scheme = FactScheme(part.info["buckets"] if part else {})
-        self._links: LRUCache[int, dict[str, Link]] = LRUCache(CACHED_ITEMS)
+        self._links: LRUCache[int, dict[str, Link]] = LRUCache(
+            CACHED_LINKS, getsizeof=lambda links: min(len(links) + 2, CACHED_LINKS)
+        )
         if part:
             self._names, self._unsold = (
                 Vocabulary(part.arrays, "names"),

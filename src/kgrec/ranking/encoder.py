@@ -25,6 +25,8 @@ class Encoded(NamedTuple):
     shares: Floats  # π of each item, then of each fact
     states: Floats  # [L + 1, d] before and after each layer
     heard: Floats  # [L, d] e_N
+    units: Floats  # the readout's hidden layer
+    length: float  # of its output
 
 
 class UserEncoder:
@@ -32,10 +34,12 @@ class UserEncoder:
         self._arrays = arrays = {name: read_only(array) for name, array in part.arrays.items()}
         self.item_vectors, self.user_vectors = arrays["item_vectors"], arrays["user_vectors"]
         self.user_ids = Vocabulary(arrays, "user_ids")
-        self.is_cosine = part.info["temperature"] is not None
+        self.temperature: float | None = part.info["temperature"]
+        self.is_cosine = self.temperature is not None
         self.width = self.item_vectors.shape[1] - self.is_cosine  # of e*, without the bias
         self._slope = np.float32(part.info["slope"])
         self._weights = arrays["tail_parts"], arrays["a"], arrays["values"], arrays["w1"], arrays["w2"]
+        self._readout = arrays["w3"], arrays["b3"], arrays["w4"], arrays["b4"]
         self._scheme = FactScheme(part.info["user_buckets"])
         self._facts = {
             tuple(fact): row for row, fact in enumerate(part.info["user_facts"], len(self.item_vectors))
@@ -49,33 +53,42 @@ class UserEncoder:
         facts = [self._facts[fact] for fact in self._scheme.facts(profile.attributes) if fact in self._facts]
         return Person(-1 if start is None else start, np.array(sorted(facts), np.int32))
 
+    def all_it_reads_of(self, profile: Profile) -> tuple[object, ...]:
+        """What `person` depends on, which is quicker to compare than to work out."""
+        return profile.attributes, profile.user_id if len(self._arrays["starts"]) > 1 else None
+
     def encode(self, person: Person, items: Ints, weights: Floats) -> Encoded:
         """For distinct items. One of weight w counts as w parallel edges, and as none unless w > 0."""
         start = self._arrays["starts"][person.start], self._arrays["start_parts"][person.start]
-        return Encoded(
-            *_encode(items, weights, person.facts, *start, *self._weights, self._slope, self.is_cosine)
-        )
+        layers = *self._weights, self._slope, self._readout
+        return Encoded(*_encode(items, weights, person.facts, *start, *layers, self.is_cosine))
 
     def influence(self, encoded: Encoded, items: Ints, targets: Floats) -> Floats:
         """How much of each target's score would go with each item, to first order: [items, targets].
 
         Without item j, e_N moves by −π_j / (1 − π_j) · (v_j − e_N).
         """
-        joined, pulls = encoded.states[1:].ravel(), targets[:, : self.width]
-        if self.is_cosine:
-            unit = encoded.vector[: self.width]
-            pulls = (pulls - np.outer(pulls @ unit, unit)) / max(float(np.linalg.norm(joined)), 1e-12)
-        total = np.zeros((len(items), len(targets)), np.float32)
-        _, _, values, w1, w2 = self._weights
-        for layer, pull in enumerate(np.split(pulls.T, len(w1))):
-            e, heard = encoded.states[layer], encoded.heard[layer]
-            gate1 = np.where((e + heard) @ w1[layer] > 0, 1, self._slope)[:, None]
-            gate2 = np.where((e * heard) @ w2[layer] > 0, 1, self._slope)[:, None]
-            total += (values[layer][items] - heard) @ (
-                w1[layer] @ (gate1 * pull) + e[:, None] * (w2[layer] @ (gate2 * pull))
-            )
+        pulls, (_, _, values, w1, w2) = targets[:, : self.width], self._weights
+        if self.is_cosine:  # back through the two scalings to length one, and the readout between them
+            (w3, _, w4, _), joined = self._readout, encoded.states[1:].ravel()
+            pulls = _across(pulls, encoded.vector[: self.width], encoded.length)
+            pulls = pulls + (pulls @ w4.T * (encoded.units > 0)) @ w3.T
+            pulls = _across(pulls, joined / (length := _length(joined)), length)
+        total, d = np.zeros((len(items), len(targets)), np.float32), w1.shape[1]
+        for layer, (e, heard) in enumerate(zip(encoded.states, encoded.heard, strict=False)):
+            added = multiplied = pulls[:, layer * d : (layer + 1) * d]
+            if self._slope != 1:
+                added = added * np.where((e + heard) @ w1[layer] > 0, 1, self._slope)
+                multiplied = multiplied * np.where((e * heard) @ w2[layer] > 0, 1, self._slope)
+            on_heard = added @ w1[layer].T + multiplied @ w2[layer].T * e
+            total += values[layer].take(items, axis=0) @ on_heard.T - on_heard @ heard
         shares = encoded.shares[: len(items), None]
-        return total * shares / np.maximum(1 - shares, 0.05)
+        return total * (shares / np.maximum(1 - shares, 0.05))
+
+
+def _across(pulls: Floats, unit: Floats, length: float) -> Floats:
+    """Gradients of v / ‖v‖ as gradients of v."""
+    return (pulls - (pulls @ unit)[:, None] * unit) / length
 
 
 @kernel()
@@ -91,8 +104,9 @@ def _encode(
     w1: Floats,
     w2: Floats,
     slope: np.float32,
+    readout: tuple[Floats, Floats, Floats, Floats],
     is_cosine: bool,
-) -> tuple[Floats, Floats, Floats, Floats]:
+) -> tuple[Floats, Floats, Floats, Floats, Floats, float]:
     layers, d = w1.shape[0], w1.shape[1]
     tails = np.concatenate((items, facts))
     weights = np.concatenate((item_weights, np.ones(len(facts), np.float32)))
@@ -122,19 +136,37 @@ def _encode(
                 share, value = shares[edge], values[layer, tails[edge]]
                 for j in range(d):
                     e_n[j] += share * value[j]
-        added, multiplied = np.zeros(d, np.float32), np.zeros(d, np.float32)
-        for i in range(d):
-            total, product, row1, row2 = e[i] + e_n[i], e[i] * e_n[i], w1[layer, i], w2[layer, i]
-            for j in range(d):
-                added[j] += total * row1[j]
-                multiplied[j] += product * row2[j]
+        added, multiplied = _times(e + e_n, w1[layer]), _times(e * e_n, w2[layer])
         for j in range(d):
             states[layer + 1, j] = max(added[j], slope * added[j]) + max(multiplied[j], slope * multiplied[j])
 
-    vector = np.ones(layers * d + is_cosine, np.float32)
-    joined = states[1:].ravel()
-    vector[: layers * d] = joined / np.float32(np.sqrt((joined * joined).sum() + 1e-20) if is_cosine else 1)
-    return vector, shares, states, heard
+    joined = states[1:].ravel().copy()
+    if not is_cosine:
+        return joined, shares, states, heard, joined[:0], 1.0
+
+    # u ← u + W₄ ReLU(W₃ u + b₃) + b₄, for u at length one
+    w3, b3, w4, b4 = readout
+    joined /= _length(joined)
+    units = np.maximum(_times(joined, w3) + b3, np.float32(0))
+    joined += _times(units, w4) + b4
+    vector, length = np.ones(layers * d + 1, np.float32), _length(joined)
+    vector[:-1] = joined / length
+    return vector, shares, states, heard, units, length
+
+
+@kernel()
+def _times(vector: Floats, matrix: Floats) -> Floats:
+    product = np.zeros(matrix.shape[1], np.float32)
+    for i, factor in enumerate(vector):
+        if factor != 0:
+            for j in range(len(product)):
+                product[j] += factor * matrix[i, j]
+    return product
+
+
+@kernel()
+def _length(vector: Floats) -> np.float32:
+    return np.float32(np.sqrt((vector * vector).sum() + 1e-20))
 
 
 @kernel()

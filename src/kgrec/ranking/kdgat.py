@@ -10,7 +10,7 @@ from ..history import Profile
 from ..live.catalogue import ItemMap
 from ..rules.arrangement import Scored, best
 from .encoder import Encoded, Person, UserEncoder, dots
-from .model import POOL, Influence, Model, Query
+from .model import POOL, Influence, Model, Pool, Query
 from .retrieval import Index, retrieve
 
 
@@ -30,20 +30,18 @@ class KdgatModel(Model[Edges]):
         person = self.encoder.person(profile)
         return Edges(person, items), (items, person.facts, np.array([person.start]))
 
-    def pools(self, queries: Sequence[Query[Edges]]) -> list[Scored]:
+    def pools(self, queries: Sequence[Query[Edges]]) -> list[Pool]:
         vectors = [self.encode(query.taste).vector for query in queries]
         found = retrieve(self.index, vectors, [query.hidden for query in queries], POOL)
         # Scored again, because FAISS rounds a batch and a single query differently.
         return [
-            best(Scored(rows, dots(self.encoder.item_vectors, rows, vector)), POOL)
+            Pool(best(Scored(rows, dots(self.encoder.item_vectors, rows, vector)), POOL))
             for rows, vector in zip(found, vectors, strict=True)
         ]
 
-    def scores(self, taste: Edges) -> Scored:
-        every = np.arange(len(self.encoder.item_vectors), dtype=np.int32)
-        return Scored(
-            self.items.to_catalogue, dots(self.encoder.item_vectors, every, self.encode(taste).vector)
-        )
+    def scores(self, taste: Edges, rows: Ints) -> Scored:
+        rows, model_rows = self.items.among(rows)
+        return Scored(rows, dots(self.encoder.item_vectors, model_rows, self.encode(taste).vector))
 
     def influence(self, query: Query[Edges], rows: Ints) -> Influence:
         taste, targets = query.taste, self.items.to_model(rows)

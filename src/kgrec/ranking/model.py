@@ -3,26 +3,36 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
-
-import numpy as np
 
 from ..arrays import Array, Floats, Ints
 from ..history import Profile
 from ..live.catalogue import UNKNOWN, ItemMap
-from ..rules.arrangement import Scored
+from ..rules.arrangement import NOTHING, Scored
 
 POOL = 100
 
 Taste = TypeVar("Taste")
 
 
-@dataclass(frozen=True)
-class Query(Generic[Taste]):
+class Query(NamedTuple, Generic[Taste]):
     taste: Taste  # whatever the model makes of a profile
     hidden: Ints  # model rows
-    key: bytes  # equal keys give equal pools, in any process with the same bundle
+    inputs: Sequence[Array | bytes]  # all that the pool depends on, besides the bundle
+
+    def key(self) -> str:
+        """Equal keys give equal pools, in any process with the same bundle."""
+        digest = hashlib.sha256(repr(list(map(len, self.inputs))).encode())
+        for piece in self.inputs:
+            digest.update(piece)
+        return digest.hexdigest()[:32]
+
+
+class Pool(NamedTuple):
+    """The part of a reply that is worth caching."""
+
+    items: Scored  # model rows
+    query: Floats = NOTHING.scores  # the user's vector, if the model places new items by it
 
 
 class Influence(NamedTuple):
@@ -36,22 +46,23 @@ class Model(ABC, Generic[Taste]):
     """Ranks in two tiers: a pool of the best few, which is worth caching, and the rest, which few need."""
 
     items: ItemMap
+    fallback: "Model[Any] | None" = None  # for a profile that says nothing to this one
 
     @abstractmethod
-    def taste(self, profile: Profile) -> tuple[Taste, Sequence[Array | bytes]] | None:
+    def taste(self, profile: Profile, /) -> tuple[Taste, Sequence[Array | bytes]] | None:
         """The model's reading of a profile, and all that it depends on. None if it says nothing."""
 
     @abstractmethod
-    def pools(self, queries: Sequence[Query[Taste]]) -> list[Scored]:
-        """Each query's best unhidden items, in model rows. Reads only the bundle, so any thread may ask."""
+    def pools(self, queries: Sequence[Query[Taste]]) -> list[Pool]:
+        """Each query's best unhidden items. Reads only the bundle, so any thread may ask."""
 
     @abstractmethod
-    def scores(self, taste: Taste) -> Scored:
-        """Every item that the model has an opinion of, in catalogue rows."""
+    def scores(self, taste: Taste, rows: Ints, /) -> Scored:
+        """Those of these catalogue rows that the model has an opinion of."""
 
-    def head(self, taste: Taste, pool: Scored) -> Scored:
+    def head(self, pool: Pool) -> Scored:
         """The top of the list, in catalogue rows."""
-        return Scored(self.items.to_catalogue[pool.rows], pool.scores)
+        return Scored(self.items.to_catalogue.take(pool.items.rows), pool.items.scores)
 
     def influence(self, query: Query[Taste], rows: Ints) -> Influence | None:
         """For listed catalogue rows, if the model can tell."""
@@ -63,11 +74,4 @@ class Model(ABC, Generic[Taste]):
         taste, inputs = read
         hidden = self.items.to_model(hidden)
         hidden = hidden[hidden != UNKNOWN]
-        return Query(taste, hidden, _digest([type(self).__name__.encode(), hidden, *inputs]))
-
-
-def _digest(pieces: Sequence[Any]) -> bytes:
-    digest = hashlib.sha256(np.array([len(piece) for piece in pieces]).tobytes())
-    for piece in pieces:
-        digest.update(piece)
-    return digest.digest()[:16]
+        return Query(taste, hidden, [type(self).__name__.encode(), hidden, *inputs])

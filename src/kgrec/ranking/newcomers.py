@@ -1,5 +1,7 @@
 """Vectors for items that had no events at training, estimated from their facts."""
 
+from itertools import repeat
+
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
@@ -25,22 +27,27 @@ class Newcomers:
         self._place(np.arange(len(self.catalogue), dtype=np.int32))
         live.on_redescribed.append(self._place)
 
-    @property
-    def placed(self) -> tuple[Ints, Floats]:
-        """Catalogue rows and their vectors."""
-        return self._in_slots(np.flatnonzero(~np.isnan(self._priorities)))
+    def among(self, rows: Ints) -> tuple[Ints, Floats]:
+        """Those of these catalogue rows that facts place, and their vectors."""
+        rows = rows[self._items.to_model(rows) == UNKNOWN]
+        rows = rows[self.is_placed(rows)]
+        return rows, self._vectors[[self._slots[row] for row in rows.tolist()]]
 
     @property
     def contenders(self) -> tuple[Ints, Floats]:
         """Items added since training, then those whose facts promise the most users."""
         if self._contenders is None:
             slots = np.argsort(-self._priorities, kind="stable")[:MOST_CONTENDERS]
-            self._contenders = self._in_slots(slots[~np.isnan(self._priorities[slots])])
+            slots = slots[~np.isnan(self._priorities[slots])]
+            self._contenders = (
+                np.fromiter(self._slots, np.int32, len(self._slots))[slots],
+                self._vectors[slots],
+            )
         return self._contenders
 
     def is_placed(self, rows: Ints) -> Mask:
-        slots = [self._slots.get(row) for row in rows.tolist()]
-        return np.array([slot is not None and not np.isnan(self._priorities[slot]) for slot in slots], bool)
+        slots = np.fromiter(map(self._slots.get, rows.tolist(), repeat(UNKNOWN)), np.int64, len(rows))
+        return (slots != UNKNOWN) & ~np.isnan(self._priorities[slots])
 
     def vectors(self, rows: Ints) -> Floats:
         """For any catalogue rows: the trained vector, or the estimate, or zeros."""
@@ -62,9 +69,6 @@ class Newcomers:
     def _from_facts(self, facts: list[int]) -> Floats:
         """intercept + Σ projection[fact], the ridge regression that training fitted."""
         return self._arrays["intercept"] + self._arrays["projection"][np.array(facts, int)].sum(axis=0)
-
-    def _in_slots(self, slots: Ints) -> tuple[Ints, Floats]:
-        return np.fromiter(self._slots, np.int32, len(self._slots))[slots], self._vectors[slots]
 
     def _place(self, rows: Ints) -> None:
         for row in rows[self._items.to_model(rows) == UNKNOWN].tolist():

@@ -15,7 +15,6 @@ from ..replies import Edge, Node, Subgraph
 from ..rules.options import RecommendOptions
 from ..rules.syntax import quoted
 from ..store.graph import MOST_PEERS, Arm
-from .auto.opinions import opinions_of
 from .reasons import is_opaque, words_of
 from .recommender import Recommender
 
@@ -38,13 +37,13 @@ class Fact(NamedTuple):
 
 def sources_of(recommender: Recommender, profile: Profile, row: int) -> list[int]:
     """The rows that a user did not dislike, those that add most to the item's score first."""
-    opinions = opinions_of(profile.events, recommender.live.feedback, recommender.scale)
     request, amounts = recommender.prepare(profile, RecommendOptions()), {}
     if request.model and request.query and (found := request.model.influence(request.query, np.array([row]))):
         amounts = dict(zip(found.history.tolist(), found.amounts[:, 0].tolist(), strict=True))
-    liked = opinions.items[opinions.verdicts() > 0][::-1].tolist()
-    existing = [source for source in liked if source != row and recommender.live.catalogue.exists[source]]
-    return sorted(existing, key=lambda source: -amounts.get(source, 0))[:MOST_SOURCES]
+    sources = [
+        source for source in recommender.reasons.citable(profile).items[::-1].tolist() if source != row
+    ]
+    return sorted(sources, key=lambda source: -amounts.get(source, 0))[:MOST_SOURCES]
 
 
 class Surroundings:

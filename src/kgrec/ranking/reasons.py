@@ -10,7 +10,7 @@ from ..history import Profile
 from ..live.state import Live
 from ..rating.scale import Scale
 from ..replies import Reason
-from .auto.opinions import opinions_of
+from .auto.opinions import Opinions, opinions_of
 from .content import Content, Link
 from .model import Influence
 
@@ -33,34 +33,36 @@ class Reasons:
             float(np.quantile(popularity, 1 - POPULAR_SHARE)) if len(popularity) else 0, 2
         )
 
+    def citable(self, profile: Profile) -> Opinions:
+        """The items of a history that still exist, and that the user did not dislike."""
+        opinions = opinions_of(profile.events, self._feedback, self._scale)
+        keep = (opinions.verdicts() > 0) & self._catalogue.exists[opinions.items]
+        return Opinions(*(column[keep] for column in opinions))
+
     def from_history(self, profile: Profile, influence: Influence | None, rows: Ints) -> list[list[Reason]]:
         """Cites the history item that adds most to each score, unless the user disliked it."""
-        opinions = opinions_of(profile.events, self._feedback, self._scale)
-        liked = opinions.verdicts() > 0
-        places = dict(zip(opinions.items[liked].tolist(), opinions.places[liked].tolist(), strict=True))
-        places |= dict.fromkeys(places.keys() & set(self._feedback.likes(profile.events).tolist()), 1.0)
-        citable = [row for row in places if self._catalogue.exists[row]]
-        sources = [-1] * len(rows)
+        citable, sources = self.citable(profile), [-1] * len(rows)
+        liked = {
+            *citable.items[citable.places >= LIKED_FROM].tolist(),
+            *self._feedback.likes(profile.events).tolist(),
+        }
         if influence and len(influence.history):
-            amounts = (
-                influence.amounts
-                * np.isin(influence.history, citable)[:, None]
-                * (influence.history[:, None] != rows)
-            )
-            sources = np.where(
-                amounts.max(axis=0) > 0, influence.history[amounts.argmax(axis=0)], -1
-            ).tolist()
+            is_citable = np.zeros(len(self._catalogue), bool)
+            is_citable[citable.items] = True
+            history = influence.history[:, None]
+            amounts = influence.amounts * (is_citable[history] & (history != rows))
+            sources = np.where(amounts.max(axis=0) > 0, history[amounts.argmax(axis=0), 0], -1).tolist()
         listed = []
         for row, source in zip(rows.tolist(), sources, strict=True):
             if source < 0 and influence:  # a history of items newer than the model acts through their facts
-                source = next(
-                    (item for item in citable[::-1][:20] if item != row and self._shared(item, row)), -1
-                )
+                latest = citable.items[::-1][:20].tolist()
+                source = next((item for item in latest if item != row and self._shared(item, row)), -1)
             reasons = []
             if source >= 0:
-                verb = "You liked" if places[source] >= LIKED_FROM else "You showed interest in"
-                reasons.append(self._citing(verb, source, row))
-            elif influence and not citable and profile.attributes:
+                reasons.append(
+                    self._citing("You liked" if source in liked else "You showed interest in", source, row)
+                )
+            elif influence and not len(citable.items) and profile.attributes:
                 reasons.append(Reason(text="Suits people with a profile like yours"))
             listed.append(self._with_popularity(reasons, row))
         return listed
@@ -102,18 +104,13 @@ class Reasons:
     def _shared(self, first: int, second: int) -> Link | None:
         """The rarest readable fact of both items. Attributes go first: their names are the team's own."""
         ours, theirs = self._content.links(first), self._content.links(second)
-        for is_attribute in (True, False):
-            shared = [
-                link
-                for key, link in ours.items()
-                if link.is_attribute is is_attribute
-                and key in theirs
-                and link.relation == theirs[key].relation
-            ]
-            for link in sorted(shared, key=lambda link: -link.rarity):
-                if link.rarity >= LEAST_RARITY and self._is_readable(link):
-                    return link
-        return None
+        shared = [
+            ours[key] for key in ours.keys() & theirs.keys() if ours[key].relation == theirs[key].relation
+        ]
+        shared.sort(key=lambda link: (not link.is_attribute, -link.rarity, link.relation, link.entity))
+        return next(
+            (link for link in shared if link.rarity >= LEAST_RARITY and self._is_readable(link)), None
+        )
 
     def _is_readable(self, link: Link) -> bool:
         if link.is_attribute:

@@ -2,8 +2,8 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ from .content import Content
 from .encoder import UserEncoder
 from .interests import interests_of
 from .kdgat import KdgatModel
-from .model import POOL, Model, Query
+from .model import POOL, Model, Pool, Query
 from .newcomers import Newcomers
 from .reasons import Reasons
 from .similar import Similarity
@@ -37,15 +37,13 @@ from .similar import Similarity
 Source = Literal["personalized", "popular", "similar", "together"]
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(NamedTuple):
     items: Scored  # catalogue rows
     source: Source
     reasons: list[list[Reason]] | None = None
 
 
-@dataclass(frozen=True)
-class Prepared:
+class Prepared(NamedTuple):
     """A request up to the point where it needs its pool, which a cache may hold."""
 
     profile: Profile
@@ -53,6 +51,16 @@ class Prepared:
     hidden: Ints
     model: Model[Any] | None
     query: Query[Any] | None  # None if popularity answers
+
+
+def pools_for(requests: Sequence[Prepared]) -> list[Pool | None]:
+    """Requests to one model share its search. It reads only bundles, so any thread may ask."""
+    pools = {
+        model: iter(model.pools([each.query for each in requests if each.model is model and each.query]))
+        for model in {request.model for request in requests}
+        if model
+    }
+    return [next(pools[request.model]) if request.model else None for request in requests]
 
 
 class Recommender:
@@ -68,8 +76,8 @@ class Recommender:
             kdgat = KdgatModel(UserEncoder(parts[KDGAT]), index, items)
             self.content = Content(live, parts[CONTENT], items)
             newcomers = Newcomers(live, parts[CONTENT], self.content, items, kdgat.encoder.item_vectors)
-            auto = AutoModel(parts[AUTO], kdgat, self.content, newcomers, live.feedback)
-            self.scale = auto.scale = self.scale or auto.scale
+            auto = AutoModel(parts[AUTO], kdgat, self.content, newcomers, live.feedback, self.scale)
+            self.scale = auto.scale
             self.models |= {"kdgat": kdgat, "auto": auto}
             self.similarity = Similarity(live.bundle, kdgat, newcomers)
             self.indexes = [index, self.similarity.item_index, self.similarity.user_index]
@@ -80,7 +88,7 @@ class Recommender:
             self.models["kg-lstm-usercf"] = ByRatingModel(self._predictor)
             self.indexes.append(self._predictor.user_index)
         self.pages = Pages(live, self._likeness)
-        self._reasons = Reasons(live, self.content, self.scale)
+        self.reasons = Reasons(live, self.content, self.scale)
 
     @property
     def predictor(self) -> Predictor:
@@ -104,31 +112,31 @@ class Recommender:
 
     def recommend(self, profiles: Sequence[Profile], options: RecommendOptions) -> list[Listing]:
         requests = [self.prepare(profile, options) for profile in profiles]
-        queries = [request.query for request in requests if request.query]
-        pools = iter(self.models[options.model].pools(queries) if queries else ())
-        return [self.finish(request, next(pools) if request.query else NOTHING) for request in requests]
+        return list(map(self.finish, requests, pools_for(requests)))
 
     def prepare(self, profile: Profile, options: RecommendOptions) -> Prepared:
         if options.model == "kg-lstm-usercf" and self.live.bundle:
             _ = self.predictor  # says why, if training skipped it
         hidden, model = self._hidden(profile, options.include_seen), self.models.get(options.model)
-        return Prepared(profile, options, hidden, model, model.query(profile, hidden) if model else None)
+        while model:
+            if query := model.query(profile, hidden):
+                return Prepared(profile, options, hidden, model, query)
+            model = model.fallback
+        return Prepared(profile, options, hidden, None, None)
 
-    def finish(self, request: Prepared, pool: Scored) -> Listing:
+    def finish(self, request: Prepared, pool: Pool | None) -> Listing:
         model, query, options = request.model, request.query, request.options
-        if model is None or query is None:
+        if model is None or query is None or pool is None:
             return self._popular(options, request.hidden)
-        items = self.pages.page(
-            model.head(query.taste, pool), lambda: model.scores(query.taste), options, request.hidden
-        )
+        items = self.pages.page(model.head(pool), partial(model.scores, query.taste), options, request.hidden)
         if not options.explain:
             return Listing(items, "personalized")
         if isinstance(model, ByRatingModel):
             ratings = model.predictor.predict([(request.profile, items.rows)]).ratings.tolist()
             return Listing(
-                items, "personalized", list(map(self._reasons.from_rating, items.rows.tolist(), ratings))
+                items, "personalized", list(map(self.reasons.from_rating, items.rows.tolist(), ratings))
             )
-        reasons = self._reasons.from_history(request.profile, model.influence(query, items.rows), items.rows)
+        reasons = self.reasons.from_history(request.profile, model.influence(query, items.rows), items.rows)
         return Listing(items, "personalized", reasons)
 
     def similar_items(self, item_id: str, profile: Profile, options: SimilarOptions) -> Listing:
@@ -140,14 +148,14 @@ class Recommender:
         if similarity is None or not len(head.rows):
             return self._popular(options, left_out)
         head = similarity.personalised(head, profile)
-        items = self.pages.page(head, lambda: similarity.to_every_item(anchor), options, left_out)
+        items = self.pages.page(head, partial(similarity.cosines, anchor), options, left_out)
         reasons = None
         if options.explain:
             placed = [direction.any() for direction in similarity.directions(items.rows)]
             reasons = [
-                self._reasons.from_item(anchor, row, row in together.rows)
+                self.reasons.from_item(anchor, row, row in together.rows)
                 if known
-                else self._reasons.from_popularity(row)
+                else self.reasons.from_popularity(row)
                 for row, known in zip(items.rows.tolist(), placed, strict=True)
             ]
         return Listing(items, "together" if len(together.rows) else "similar", reasons)
@@ -167,8 +175,8 @@ class Recommender:
         return NOTHING.rows if include_seen else self.live.feedback.hidden(profile.events, time.time())
 
     def _popular(self, options: ListOptions, left_out: Ints) -> Listing:
-        items = self.pages.page(NOTHING, lambda: NOTHING, options, left_out)
-        reasons = list(map(self._reasons.from_popularity, items.rows.tolist())) if options.explain else None
+        items = self.pages.page(NOTHING, lambda rows: NOTHING, options, left_out)
+        reasons = list(map(self.reasons.from_popularity, items.rows.tolist())) if options.explain else None
         return Listing(items, "popular", reasons)
 
     def _likeness(self, rows: Ints) -> Floats:

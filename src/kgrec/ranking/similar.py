@@ -8,6 +8,7 @@ from ..bundle.index import VectorIndex
 from ..bundle.parts import AUTO, KDGAT
 from ..history import Profile
 from ..rules.arrangement import NOTHING, Scored, best
+from .encoder import dots
 from .kdgat import KdgatModel
 from .model import POOL
 from .newcomers import Newcomers
@@ -22,6 +23,8 @@ class Similarity:
     def __init__(self, bundle: Bundle, kdgat: KdgatModel, newcomers: Newcomers) -> None:
         self._kdgat, self._newcomers, self._arrays = kdgat, newcomers, bundle.parts[AUTO].arrays
         self._items, self._encoder = kdgat.items, kdgat.encoder
+        vectors = kdgat.encoder.item_vectors[:, : kdgat.encoder.width]
+        self._lengths = np.sqrt(np.vecdot(vectors, vectors) + 1e-20)
         self.item_index, self.user_index = (
             VectorIndex(bundle, KDGAT, name) for name in ("similar_items", "users")
         )
@@ -31,24 +34,22 @@ class Similarity:
         return unit_rows(self._newcomers.vectors(rows)[:, : self._encoder.width])
 
     def nearest(self, anchor: int) -> Scored:
-        direction = unit_rows(self._newcomers.subject(anchor)[: self._encoder.width])
+        direction = self._subject(anchor)
         if not direction.any():
             return NOTHING
         (found,) = retrieve(self.item_index, [direction], [NOTHING.rows], POOL + 1)
         rows = np.concatenate([self._items.to_catalogue[found], self._newcomers.contenders[0]])
-        rows = rows[rows != anchor]
-        return best(Scored(rows, self.directions(rows) @ direction), POOL, self._newcomers.catalogue.id_order)
+        return best(self.cosines(anchor, rows[rows != anchor]), POOL, self._newcomers.catalogue.id_order)
 
-    def to_every_item(self, anchor: int) -> Scored:
-        direction = unit_rows(self._newcomers.subject(anchor)[: self._encoder.width])
+    def cosines(self, anchor: int, rows: Ints) -> Scored:
+        """With those of the rows that something places."""
+        direction = self._subject(anchor)
         if not direction.any():
             return NOTHING
-        new_rows, new_vectors = self._newcomers.placed
-        cosines = [
-            vectors @ direction / np.sqrt(np.vecdot(vectors, vectors) + 1e-20)
-            for vectors in (self._encoder.item_vectors[:, : len(direction)], new_vectors[:, : len(direction)])
-        ]
-        return Scored(np.concatenate([self._items.to_catalogue, new_rows]), np.concatenate(cosines))
+        (trained, model_rows), (new, vectors) = self._items.among(rows), self._newcomers.among(rows)
+        cosines = dots(self._encoder.item_vectors, model_rows, direction) / self._lengths[model_rows]
+        estimates = unit_rows(vectors[:, : len(direction)]) @ direction
+        return Scored(np.concatenate([trained, new]), np.concatenate([cosines, estimates]))
 
     def together(self, anchor: int) -> Scored:
         """What shared an order with the item, as of training."""
@@ -80,6 +81,9 @@ class Similarity:
             map(self._encoder.user_ids.__getitem__, found.rows.tolist()), found.scores.tolist(), strict=True
         )
         return [(user_id, cosine) for user_id, cosine in named if user_id != profile.user_id][:count]
+
+    def _subject(self, anchor: int) -> Floats:
+        return unit_rows(self._newcomers.subject(anchor)[: self._encoder.width])
 
     def _direction_of(self, profile: Profile) -> Floats | None:
         read = self._kdgat.taste(profile)

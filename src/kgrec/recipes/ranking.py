@@ -18,6 +18,9 @@ class RankingRecipe(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False)
     transform_rank: int | None = Field(default=8, ge=1, le=1024, description="Of Transform; None is full.")
     relation_dimensions: int = Field(default=16, ge=1, le=1024, description="TransR's relation space.")
     slope: float = Field(default=1.0, ge=0, le=1, description="Of Bi-Interaction's LeakyReLU.")
+    readout_units: int | None = Field(
+        default=None, ge=0, le=4096, description="Of the readout; softmax only."
+    )
     message_dropout: float | None = Field(default=None, ge=0, lt=1, description="On each layer's output.")
     user_embeddings: bool = Field(default=False, description="Otherwise a user is only their history.")
     prune: bool = Field(default=True, description="Drop dead-end entities and facts stated twice.")

@@ -44,10 +44,10 @@ def best(items: Scored, count: int, tie_order: Ints | None = None) -> Scored:
     bits = (np.float32(0) - items.scores.astype(np.float32)).view(np.int32)
     ties = items.rows if tie_order is None else tie_order[items.rows]
     keys = (bits ^ (bits >> 31 & 0x7FFFFFFF)).astype(np.int64) << 32 | ties
-    if count < len(keys) // 2:
+    if count < len(keys) // 4:
         chosen = np.argpartition(keys, count)[:count]
         return items.at(chosen[np.argsort(keys[chosen])])
-    return items.at(np.argsort(keys)[:count])
+    return items.at(keys.argsort()[:count])
 
 
 def boosted(order: Order, factors: Floats) -> Order:
@@ -67,9 +67,12 @@ def one_per_group(order: Order, group_of: Callable[[int], str | None]) -> Order:
         asked = count
         while True:
             items = order(asked)
+            rows = items.rows.tolist()
+            if not any(groups := list(map(group_of, rows))):
+                return items.at(slice(count))
             leaders: dict[str | int, int] = {}
-            for position, row in enumerate(items.rows.tolist()):
-                leaders.setdefault(group_of(row) or row, position)
+            for position, (row, group) in enumerate(zip(rows, groups, strict=True)):
+                leaders.setdefault(group or row, position)
             if len(leaders) >= count or len(items.rows) < asked:
                 return items.at(list(leaders.values())[:count])
             asked *= 4

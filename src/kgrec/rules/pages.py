@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from .arrangement import Order, Scored, best, boosted, diversified, one_per_grou
 from .fields import FieldIndex
 from .options import ListOptions
 from .syntax import BadFilter, quoted
+
+Scorer = Callable[[Ints], Scored]  # gives those of the rows that it has an opinion of
 
 
 class Pages:
@@ -27,7 +29,7 @@ class Pages:
         self._live.on_redescribed.append(index.reindex)
         return index
 
-    def page(self, head: Scored, rest: Callable[[], Scored], options: ListOptions, left_out: Ints) -> Scored:
+    def page(self, head: Scored, rest: Scorer, options: ListOptions, left_out: Ints) -> Scored:
         """The model's best few, then its other items by score, and last those it has no opinion of."""
         order = self._tiers(head, rest, self._eligible(options, left_out))
         if options.boost:
@@ -66,12 +68,11 @@ class Pages:
 
     def _eligible(self, options: ListOptions, left_out: Ints) -> Mask:
         # One spare entry at the end takes the writes for unknown ids, whose row is −1.
-        allowed = np.full(len(self._catalogue) + 1, options.candidates is None)
-        if options.candidates:
-            allowed[self._rows_of(options.candidates)] = True
+        allowed = np.zeros(len(self._catalogue) + 1, bool)
+        allowed[slice(None) if options.candidates is None else self._rows_of(options.candidates)] = True
         if options.exclude:
             allowed[self._rows_of(options.exclude)] = False
-        allowed[left_out] = False
+        allowed.put(left_out, False)
         eligible = allowed[:-1] & self._catalogue.available
         return eligible & self._matching("filter", options.filter) if options.filter else eligible
 
@@ -88,22 +89,21 @@ class Pages:
         except BadFilter as error:
             raise InvalidInput(f"{parameter}: {error}") from None
 
-    def _tiers(self, head: Scored, rest: Callable[[], Scored], eligible: Mask) -> Order:
-        catalogue, leading = self._catalogue, head.at(eligible[head.rows])
-        others = cache(rest)
+    def _tiers(self, head: Scored, rest: Scorer, eligible: Mask) -> Order:
+        catalogue, leading = self._catalogue, head.at(eligible.take(head.rows))
+        scored = None
 
         def first(count: int) -> Scored:
+            nonlocal scored
             items = leading.at(slice(count))
             if len(items.rows) < count:
-                eligible[head.rows] = False
-                scored = others()
-                items = items.then(
-                    best(scored.at(eligible[scored.rows]), count - len(items.rows), catalogue.id_order)
-                )
+                if scored is None:
+                    eligible[head.rows] = False
+                    scored = rest(np.flatnonzero(eligible))
+                    eligible[scored.rows] = False
+                items = items.then(best(scored, count - len(items.rows), catalogue.id_order))
             if len(items.rows) < count:
-                unscored = eligible.copy()
-                unscored[others().rows] = False
-                rows = np.flatnonzero(unscored)
+                rows = np.flatnonzero(eligible)
                 popular = Scored(rows, catalogue.popularity[rows])
                 items = items.then(best(popular, count - len(items.rows), catalogue.id_order))
             return items

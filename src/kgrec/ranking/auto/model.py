@@ -1,6 +1,7 @@
-"""The two stages as a model, with items and users that are newer than the training."""
+"""The two stages as a model, with items that are newer than the training."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,112 +13,141 @@ from ...live.catalogue import UNKNOWN
 from ...rating.scale import Scale
 from ...rules.arrangement import Scored, best
 from ..content import Content
-from ..encoder import Person, dots
+from ..encoder import dots
 from ..kdgat import KdgatModel
-from ..model import POOL, Influence, Model, Query
+from ..model import POOL, Influence, Model, Pool, Query
 from ..newcomers import Newcomers
 from . import kernels
 from .kernels import MATRICES, READINGS
-from .opinions import Opinions, opinions_of
+from .like_minded import LikeMindedModel
+from .opinions import opinions_of
 from .ranker import Ranker
-from .signals import DENSE, SIGNALS, Signals, Taste
+from .signals import DENSE, NO_DIRECTION, SIGNALS, Dense, Shortlist, Signals, Taste
 
 MOST_NEW_IN_HISTORY = 50
 
 
-class AutoModel(Model[Taste]):
+@dataclass(slots=True)
+class Visit:
+    """As little as names a pool in the cache. The rest is worked out when something needs it."""
+
+    profile: Profile  # in the model's rows
+    period: int
+    new_direction: Floats  # of the liked items that only their facts can place
+    new_weight: float
+    taste: Taste | None = None
+    shortlist: Shortlist | None = None
+
+
+class AutoModel(Model[Visit]):
     def __init__(
-        self, part: Part, kdgat: KdgatModel, content: Content, newcomers: Newcomers, feedback: Feedback
+        self,
+        part: Part,
+        kdgat: KdgatModel,
+        content: Content,
+        newcomers: Newcomers,
+        feedback: Feedback,
+        scale: Scale | None,
     ) -> None:
         self.items, self._encoder, self._index = kdgat.items, kdgat.encoder, kdgat.index
-        self._arrays, self._newcomers, self._feedback = part.arrays, newcomers, feedback
+        self._item_mean, self._newcomers, self._feedback = part.arrays["item_mean"], newcomers, feedback
         self._signals = Signals(kdgat.encoder, part.arrays, content.trained_facts)
         self._ranker = Ranker.stored_in(part.arrays)
-        self.scale = Scale(*part.info["scale"]) if part.info["scale"] else None
+        self.scale = scale or (Scale(*part.info["scale"]) if part.info["scale"] else None)
+        self._settings = feedback.table.tobytes() + repr(self.scale).encode()
+        self.fallback = self._like_minded = LikeMindedModel(part, kdgat, newcomers)
 
-    def taste(self, profile: Profile) -> tuple[Taste, Sequence[Array]] | None:
-        person, whole = self._encoder.person(profile), opinions_of(profile.events, self._feedback, self.scale)
-        rows = self.items.to_model(whole.items)
-        known = rows != UNKNOWN
-        opinions = Opinions(rows[known], whole.weights[known], whole.places[known])
-        liked = float(np.maximum(opinions.weights, 0).sum())
-        new, new_weights = self._new_in(whole, known)
-        if len(new):
-            outside = unit_rows(
-                new_weights @ unit_rows(self._newcomers.vectors(new)[:, : self._encoder.width])
-            )
-            share = float(new_weights.sum() / (new_weights.sum() + liked))
-        elif len(opinions.items) or len(person.facts):
-            outside, share = (np.empty(0, np.float32), 0.0) if liked else (self._like_minded(person), 1.0)
-        else:
-            return None
-        inputs = (*opinions, person.facts, outside, np.array([person.start, share]))
-        return Taste(person, opinions, outside, share), inputs
-
-    def pools(self, queries: Sequence[Query[Taste]]) -> list[Scored]:
-        shortlists = self._signals.shortlists(
-            self._index, [q.taste for q in queries], [q.hidden for q in queries]
+    def taste(self, profile: Profile) -> tuple[Visit, Sequence[Array | bytes]] | None:
+        known = self.items.known(profile)
+        events, period = known.events, self._signals.period_of(profile.events)
+        direction, weight = (
+            self._new_in(profile) if len(events) < len(profile.events) else (NO_DIRECTION, 0.0)
         )
-        return [best(Scored(s.rows, self._ranker.scores(s.features) - s.penalties), POOL) for s in shortlists]
+        if not (events or weight):
+            return None
+        rest = repr((self._encoder.all_it_reads_of(profile), period, weight)).encode()
+        inputs = events.items, events.ratings, events.types, direction, rest, self._settings
+        return Visit(known, period, direction, weight), inputs
 
-    def head(self, taste: Taste, pool: Scored) -> Scored:
+    def pools(self, queries: Sequence[Query[Visit]]) -> list[Pool]:
+        tastes, pools = [self._taste(query.taste) for query in queries], []
+        shortlists = self._signals.shortlists(self._index, tastes, [query.hidden for query in queries])
+        for query, found in zip(queries, shortlists, strict=True):
+            query.taste.shortlist = found
+            scores = self._ranker.scores(found.features) - found.penalties
+            pools.append(Pool(best(Scored(found.rows, scores), POOL), found.dense.queries[0].copy()))
+        return pools
+
+    def head(self, pool: Pool) -> Scored:
         """A new item takes the place that its estimated vector would earn among the pool's vectors."""
-        head, (rows, vectors) = super().head(taste, pool), self._newcomers.contenders
-        if not len(rows) or not len(pool.rows):
+        head, (rows, vectors) = super().head(pool), self._newcomers.contenders
+        if not len(rows) or not len(head.rows):
             return head
-        query = self._query(taste)
-        bar, scores = np.sort(dots(self._encoder.item_vectors, pool.rows, query)), vectors @ query
-        if not (above := scores > bar[0]).any():
+        bar, scores = dots(self._encoder.item_vectors, pool.items.rows, pool.query), vectors @ pool.query
+        bar.sort()
+        if not np.count_nonzero(above := scores > bar[0]):
             return head
         entrants = best(Scored(rows[above], scores[above]), POOL, self._newcomers.catalogue.id_order)
-        places = len(bar) - np.searchsorted(bar, entrants.scores)
+        # An entrant goes before the item whose place it takes, and takes its score.
+        places = np.concatenate([len(bar) - bar.searchsorted(entrants.scores), np.arange(len(bar))])
+        order = places.argsort(kind="stable")
+        return Scored(np.concatenate([entrants.rows, head.rows])[order], head.scores[places[order]])
+
+    def scores(self, visit: Visit, rows: Ints) -> Scored:
+        taste = self._taste(visit)
+        dense = visit.shortlist.dense if visit.shortlist else self._signals.dense(taste)
+        (trained, model_rows), (new, vectors) = self.items.among(rows), self._newcomers.among(rows)
+        estimates = vectors @ dense.queries[0] * self._signals.blend[:DENSE].sum()
         return Scored(
-            np.insert(head.rows, places, entrants.rows), np.insert(head.scores, places, head.scores[places])
+            np.concatenate([trained, new]),
+            np.concatenate([self._signals.blended(taste, dense, model_rows), estimates]),
         )
 
-    def scores(self, taste: Taste) -> Scored:
-        dense = self._signals.dense(taste)
-        rows, vectors = self._newcomers.placed
-        weight = self._signals.blend[:DENSE].sum()
-        return Scored(
-            np.concatenate([self.items.to_catalogue, rows]),
-            np.concatenate([self._signals.blended(taste, dense), vectors @ dense.queries[0] * weight]),
-        )
-
-    def influence(self, query: Query[Taste], rows: Ints) -> Influence:
+    def influence(self, query: Query[Visit], rows: Ints) -> Influence:
         """The ranker's slope along each signal, times what each history item adds to that signal."""
-        taste, signals, targets = query.taste, self._signals, self.items.to_model(rows)
-        items, known, dense = taste.opinions.items, targets != UNKNOWN, signals.dense(taste)
-        totals, scales, _ = signals.sparse(taste, dense)
+        items, targets = self._taste(query.taste).opinions.items, self.items.to_model(rows)
+        known = targets != UNKNOWN
+        features, dense, sparse_scales = self._described(query.taste, targets[known])
         slopes = np.zeros((len(rows), SIGNALS), np.float32)
-        slopes[~known, 0] = 1
-        slopes[known] = self._ranker.slopes(
-            signals.describe(taste, dense, totals, scales, targets[known]).features
-        )[:, :SIGNALS]
+        slopes[:, 0], slopes[known] = 1, self._ranker.slopes(features)[:, :SIGNALS]
         amounts = np.zeros((len(items), len(rows)), np.float32)
-        by_total = slopes[known, DENSE:].reshape(-1, MATRICES, READINGS) * scales
+        by_total = slopes[known, DENSE:].reshape(-1, MATRICES, READINGS) * sparse_scales
         amounts[:, known] = kernels.contributions(
-            *signals.matrices, items, dense.readings, targets[known], by_total
+            *self._signals.matrices, items, dense.readings, targets[known], by_total
         )
-        vectors = self._newcomers.vectors(rows) - self._arrays["item_mean"]
+        vectors = self._newcomers.vectors(rows) - self._item_mean
         for reading, encoded in enumerate(dense.encoded):
-            amounts += self._encoder.influence(encoded, items, vectors) * (
-                slopes[:, reading] * dense.scales[reading]
-            )
+            pulls = vectors * (slopes[:, reading, None] * dense.scales[reading])
+            amounts += self._encoder.influence(encoded, items, pulls)
         return Influence(self.items.to_catalogue[items], amounts)
 
-    def _query(self, taste: Taste) -> Floats:
-        encoded = self._encoder.encode(taste.person, taste.opinions.items, taste.opinions.weights)
-        return self._signals.mixed(taste, encoded)
+    def _described(self, visit: Visit, rows: Ints) -> tuple[Floats, Dense, Floats]:
+        """The rows' features, from the shortlist if this request made one that has them all."""
+        if found := visit.shortlist:
+            positions = (rows[:, None] == found.rows).nonzero()[1]
+            if len(positions) == len(rows):
+                return found.features[positions], found.dense, found.sparse_scales
+        dense = self._signals.dense(taste := self._taste(visit))
+        found = self._signals.describe(taste, dense, self._signals.sparse(taste, dense), rows)
+        return found.features, dense, found.sparse_scales
 
-    def _new_in(self, whole: Opinions, known: Array) -> tuple[Ints, Floats]:
-        """The liked items of a history that only their facts can place."""
-        positions = np.flatnonzero(~known & (whole.weights > 0))[-MOST_NEW_IN_HISTORY:]
-        if len(positions):
-            positions = positions[self._newcomers.is_placed(whole.items[positions])]
-        return whole.items[positions], whole.weights[positions]
+    def _taste(self, visit: Visit) -> Taste:
+        if visit.taste is None:
+            person = self._encoder.person(visit.profile)
+            opinions = opinions_of(visit.profile.events, self._feedback, self.scale)
+            outside, share = NO_DIRECTION, 0.0
+            if visit.new_weight:
+                liked = float(np.maximum(opinions.weights, 0).sum())
+                outside, share = visit.new_direction, visit.new_weight / (visit.new_weight + liked)
+            elif not np.count_nonzero(opinions.weights > 0):
+                outside, share = self._like_minded.direction(person), 1.0
+            visit.taste = Taste(person, opinions, visit.period, outside, share)
+        return visit.taste
 
-    def _like_minded(self, person: Person) -> Floats:
-        """The mean user, moved by how users with each of these attribute values differ from it."""
-        leanings = self._arrays["fact_leanings"][person.facts - len(self._encoder.item_vectors)]
-        return unit_rows(self._arrays["user_mean"] + leanings.sum(axis=0))
+    def _new_in(self, profile: Profile) -> tuple[Floats, float]:
+        """The direction and weight of the liked items that only their facts can place."""
+        items, weights, _ = opinions_of(profile.events, self._feedback, self.scale)
+        new = np.flatnonzero((self.items.to_model(items) == UNKNOWN) & (weights > 0))[-MOST_NEW_IN_HISTORY:]
+        new = new[self._newcomers.is_placed(items[new])]
+        directions = unit_rows(self._newcomers.vectors(items[new])[:, : self._encoder.width])
+        return unit_rows(weights[new] @ directions), float(weights[new].sum())

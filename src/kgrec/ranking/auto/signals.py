@@ -1,17 +1,19 @@
 """The first stage, and the features that the second reads. Training and serving both come through here."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array, Floats, Ints, read_only, unit_rows
+from ...history import Events
 from ...rules.arrangement import Scored, best
 from ..encoder import Encoded, Person, UserEncoder, dots
 from ..model import POOL
 from ..retrieval import Index, retrieve
 from . import kernels
-from .kernels import MATRICES, READINGS
+from .kernels import EMPTY, MATRICES, READINGS
 from .opinions import Opinions
 
 DENSE = 3  # ML-KDGATMoco reads a history the first three ways
@@ -27,8 +29,8 @@ FEATURES = (
         "facts all",
         "facts latest",
         "popularity",
-        "trend latest",
         "mean rating",
+        "trend latest",
         "history",
         "relative popularity",
     ),
@@ -36,14 +38,16 @@ FEATURES = (
 NEIGHBOURS_ALL = FEATURES.index("neighbours all")
 RETRIEVED = 120  # from FAISS, and as many again from the sparse matrices
 AVERSION = 20.0  # logits, times its square: a slight excess of dislikes is common, and means little
+NO_DIRECTION: Floats = np.empty(0, np.float32)
 
 
 class Taste(NamedTuple):
     person: Person
     opinions: Opinions
+    period: int  # of the log, in which the user last acted
     # A direction that the encoder cannot give: from items newer than the model, or from user attributes.
-    outside: Floats
-    outside_share: float
+    outside: Floats = NO_DIRECTION
+    outside_share: float = 0.0
 
 
 class Dense(NamedTuple):
@@ -51,13 +55,23 @@ class Dense(NamedTuple):
     encoded: list[Encoded]
     queries: Floats  # [DENSE, d], scaled so that the catalogue's scores have a deviation of one
     scales: Floats
-    means: Floats
+
+
+class Sparse(NamedTuple):
+    """What `kernels.spread` returns."""
+
+    keys: Ints
+    totals: Floats
+    scales: Floats
+    blended: Floats
 
 
 class Shortlist(NamedTuple):
     rows: Ints
     features: Floats  # [rows, FEATURES]
     penalties: Floats  # for resembling what the user dislikes; no ranker may learn to undo them
+    dense: Dense
+    sparse_scales: Floats
 
 
 class Signals:
@@ -67,9 +81,13 @@ class Signals:
         self._arrays = arrays = {name: read_only(array) for name, array in arrays.items()}
         self.encoder, self._facts = encoder, (read_only(facts[0]), read_only(facts[1]), read_only(facts[2]))
         self.matrices = arrays["offsets"], arrays["columns"], arrays["values"]
-        self.blend = arrays["blend"]
+        self.blend, self._count = arrays["blend"], len(encoder.item_vectors)
         self._sparse_blend = self.blend[DENSE:].reshape(MATRICES, READINGS)
         self._readings_in_use = DENSE if self.blend[1:DENSE].any() else 1  # recency needs a log with times
+
+    def period_of(self, events: Events) -> int:
+        """An undated event counts as being in the last period, as one since training does."""
+        return int(self._arrays["period_starts"].searchsorted(events.timestamps[-1] if events else math.nan))
 
     def shortlists(self, index: Index, tastes: Sequence[Taste], hidden: Sequence[Ints]) -> list[Shortlist]:
         """The best of the blend, among what FAISS and the sparse matrices propose."""
@@ -79,34 +97,54 @@ class Signals:
         for taste, one, query, left_out, retrieved in zip(
             tastes, dense, queries, hidden, retrieve(index, queries, hidden, RETRIEVED), strict=True
         ):
-            totals, scales, blended = self.sparse(taste, one)
-            rows = kernels.joined_candidates(retrieved, blended, left_out, RETRIEVED)
-            rows = best(Scored(rows, dots(self.encoder.item_vectors, rows, query) + blended[rows]), POOL).rows
-            shortlists.append(self.describe(taste, one, totals, scales, rows))
+            sparse = self.sparse(taste, one)
+            rows, scores = kernels.joined_candidates(
+                retrieved, sparse.keys, sparse.blended, left_out, self._count, RETRIEVED
+            )
+            rows = best(Scored(rows, scores + dots(self.encoder.item_vectors, rows, query)), POOL).rows
+            shortlists.append(self.describe(taste, one, sparse, rows))
         return shortlists
 
-    def blended(self, taste: Taste, dense: Dense) -> Floats:
-        """The first stage's score of every item."""
-        every = np.arange(len(self.encoder.item_vectors), dtype=np.int32)
-        return (
-            dots(self.encoder.item_vectors, every, self.blend[:DENSE] @ dense.queries)
-            + self.sparse(taste, dense)[2]
-        )
+    def blended(self, taste: Taste, dense: Dense, rows: Ints) -> Floats:
+        """The first stage's score of any items."""
+        sparse, by_row = self.sparse(taste, dense), np.zeros(self._count + 1, np.float32)
+        by_row[sparse.keys], by_row[EMPTY] = sparse.blended, 0
+        return dots(self.encoder.item_vectors, rows, self.blend[:DENSE] @ dense.queries) + by_row[rows]
 
     def dense(self, taste: Taste) -> Dense:
         readings = kernels.readings_of(taste.opinions.weights, taste.opinions.places)
         encoded = [
-            self.encoder.encode(
-                taste.person, taste.opinions.items, np.ascontiguousarray(readings[:, reading])
-            )
+            self.encoder.encode(taste.person, taste.opinions.items, readings[reading])
             for reading in range(self._readings_in_use)
         ]
-        queries = np.array([self.mixed(taste, one) for one in encoded] * (DENSE // len(encoded)))
-        scales = 1 / np.sqrt(np.vecdot(queries @ self._arrays["item_covariance"], queries) + 1e-12)
-        queries *= scales[:, None]
-        return Dense(readings, encoded, queries, scales, queries @ self._arrays["item_mean"])
+        queries = np.array([self._mixed(taste, one) for one in encoded] * (DENSE // len(encoded)))
+        scales = (np.vecdot(queries @ self._arrays["item_covariance"], queries) + 1e-12) ** -0.5
+        return Dense(readings, encoded, queries * scales[:, None], scales)
 
-    def mixed(self, taste: Taste, encoded: Encoded) -> Floats:
+    def sparse(self, taste: Taste, dense: Dense) -> Sparse:
+        return Sparse(
+            *kernels.spread(*self.matrices, taste.opinions.items, dense.readings, self._sparse_blend)
+        )
+
+    def describe(self, taste: Taste, dense: Dense, sparse: Sparse, rows: Ints) -> Shortlist:
+        arrays, items = self._arrays, taste.opinions.items
+        overlap = kernels.fact_overlap(*self._facts, items, dense.readings, taste.opinions.verdicts(), rows)
+        statistics, recent = arrays["item_statistics"], np.abs(dense.readings[int(self._readings_in_use > 1)])
+        usual_popularity = recent @ statistics.take(items, axis=0)[:, 0] / (recent.sum() + 1e-6)
+        features = np.empty((len(rows), len(FEATURES)), np.float32)
+        features[:, :DENSE] = (
+            self.encoder.item_vectors.take(rows, axis=0) - arrays["item_mean"]
+        ) @ dense.queries.T
+        features[:, DENSE:SIGNALS] = kernels.scaled_totals(*sparse[:3], self._count, rows)
+        features[:, SIGNALS : SIGNALS + 2] = overlap[:, :2]
+        features[:, SIGNALS + 2 : -3] = statistics.take(rows, axis=0)
+        features[:, -3] = arrays["item_trends"][taste.period].take(rows)
+        features[:, -2] = math.log1p(len(items))
+        features[:, -1] = features[:, SIGNALS + 2] - usual_popularity
+        penalties = AVERSION * overlap[:, 2] ** 2 - np.minimum(features[:, NEIGHBOURS_ALL], 0)
+        return Shortlist(rows, features, penalties, dense, sparse.scales)
+
+    def _mixed(self, taste: Taste, encoded: Encoded) -> Floats:
         """The encoder's vector, turned towards the outside direction by that one's share."""
         if not (share := taste.outside_share):
             return encoded.vector
@@ -114,27 +152,3 @@ class Signals:
         length = np.linalg.norm(vector[:width]) or 1.0
         vector[:width] = length * unit_rows((1 - share) * unit_rows(vector[:width]) + share * taste.outside)
         return vector
-
-    def sparse(self, taste: Taste, dense: Dense) -> tuple[Floats, Floats, Floats]:
-        return kernels.spread(*self.matrices, taste.opinions.items, dense.readings, self._sparse_blend)
-
-    def describe(self, taste: Taste, dense: Dense, totals: Floats, scales: Floats, rows: Ints) -> Shortlist:
-        items, statistics = taste.opinions.items, self._arrays["item_statistics"]
-        verdicts = taste.opinions.verdicts()
-        verdicts -= min(
-            verdicts.sum() / (len(items) + 10), 0
-        )  # a harsh rater's low rating is their usual one
-        overlap = kernels.fact_overlap(*self._facts, items, dense.readings, verdicts, rows)
-        features = np.empty((len(rows), len(FEATURES)), np.float32)
-        features[:, :DENSE] = self.encoder.item_vectors[rows] @ dense.queries.T - dense.means
-        features[:, DENSE:SIGNALS] = (
-            (totals[:, rows] * scales[:, None]).transpose(1, 0, 2).reshape(len(rows), SIGNALS - DENSE)
-        )
-        features[:, SIGNALS : SIGNALS + 2] = overlap[:, :2]
-        features[:, SIGNALS + 2 : -2] = statistics[rows]
-        features[:, -2] = np.log1p(len(items))
-        recent = np.abs(dense.readings[:, min(1, self._readings_in_use - 1)])
-        features[:, -1] = statistics[rows, 0] - recent @ statistics[items, 0] / (recent.sum() + 1e-6)
-        return Shortlist(
-            rows, features, AVERSION * overlap[:, 2] ** 2 + np.maximum(-features[:, NEIGHBOURS_ALL], 0)
-        )
