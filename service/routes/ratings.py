@@ -19,6 +19,9 @@ from ..runtime import runtime_of
 
 router = direct_router("ratings")
 
+# Less work than this stays on the event loop, where it costs less than handing it to a thread.
+INLINE_PAIRS, INLINE_EVENTS = 16, 5_000
+
 
 class Pair(Record):
     user_id: Id | None = Field(default=None, description="Default: the request's own user_id or history.")
@@ -57,20 +60,25 @@ async def predict_ratings(body: PredictRequest, request: Request, explain: bool 
     view = await runtime.follower.view()
     predictor, live = view.recommender.predictor, view.recommender.live
     pairs = Pairs(live.catalogue, body.user_ids(), body.item_ids())
-    found = await asyncio.gather(*(runtime.profile(view, user_id, body.history) for user_id in pairs.users))
+    loading = [runtime.profile(view, user_id, body.history) for user_id in pairs.users]
+    found = [await loading[0]] if len(loading) == 1 else await asyncio.gather(*loading)
     profiles, stale = [profile for profile, _ in found], any(is_stale for _, is_stale in found)
     # Whether a neighbour has been deleted cannot be known while the database is out of reach.
     named = request.scope["role"] == "admin" and not stale
 
+    explain = explain or body.explain
+
     def predict() -> list[Prediction]:
         predictions = pairs.predictions(predictor, profiles)
-        if explain or body.explain:
+        if explain:
             evidence = pairs.explain(predictor, profiles, predictions, named)
             if named:
                 forget_deleted(runtime.database, evidence)
         return predictions
 
-    predictions = await asyncio.to_thread(predict)
+    is_short = len(body.pairs or ()) <= INLINE_PAIRS and sum(len(p.events) for p in profiles) <= INLINE_EVENTS
+    predictions = predict() if is_short and not explain else await asyncio.to_thread(predict)
     reply = predictions[0] if body.item_id else {"predictions": predictions}
-    metrics.STALE.inc(stale)
+    if stale:
+        metrics.STALE.inc()
     return as_json({**reply, "model_version": live.version, **({"stale": True} if stale else {})})

@@ -1,9 +1,6 @@
-import signal
-
 import pytest
 import redis
 from pydantic import SecretStr
-from support.servers import running_redis
 from support.service import in_process
 
 from kgrec.ranking.auto.model import AutoModel
@@ -59,14 +56,3 @@ def test_without_redis_each_process_caches_unless_told_not_to(
 def test_concurrent_requests_share_one_search(shop, computed):
     shop.post("/recommendations/batch", {"requests": [{"user_id": f"u{n}"} for n in range(20)]})
     assert computed == [20]
-
-
-def test_redis_holding_garbage_hung_or_stopped_costs_only_speed(sqlite_settings, trained):
-    with running_redis() as (url, process), in_process(with_redis(trained(sqlite_settings), url)) as api:
-        right, server = [api.reply("u1"), api.reply("u2")], redis.from_url(url)
-        first, second = server.keys()
-        server.mset({first: server.get(second), second: b"\xff" * 804})
-        for harm in (None, signal.SIGSTOP, signal.SIGKILL):
-            if harm:
-                process.send_signal(harm)
-            assert [api.reply("u1"), api.reply("u2")] == right

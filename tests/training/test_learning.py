@@ -74,7 +74,7 @@ def test_the_graph_joins_items_that_interactions_do_not():
 @pytest.mark.parametrize("layers", [1, 2])
 def test_serving_encodes_a_history_exactly_as_training_does(preset, layers):
     snapshot = planted_snapshot()
-    part = fitted(snapshot, preset, layers=layers, steps=8, layer_rate=1)
+    part = fitted(snapshot, preset, layers=layers, steps=8, layer_rate=1, readout_units=8 * (layers - 1))
     encoder = UserEncoder(part)
     assert part.arrays["a"].any()
     for row in (0, 17, 299):

@@ -15,7 +15,7 @@ import numpy as np
 from ..arrays import Array
 from ..errors import Conflict, Unavailable
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 
 
@@ -76,6 +76,8 @@ def read(folder: Path, checksum: str) -> Bundle:
         raise Conflict(
             f"The model has format {manifest['format']}, from a newer kgrec; this release reads {FORMAT}."
         )
+    if manifest["format"] < FORMAT:
+        raise Conflict("The model is from an earlier kgrec; `kgrec train` replaces it.")
     for name, digest in manifest["files"].items():
         _verify(folder / name, digest)
     parts = {

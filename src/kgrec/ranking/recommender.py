@@ -9,9 +9,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints
 from ..bundle.index import VectorIndex
-from ..bundle.parts import AUTO, CONTENT, DATA, KDGAT, RATINGS
+from ..bundle.parts import AUTO, CONTENT, KDGAT, RATINGS
 from ..bundle.texts import Texts
-from ..errors import Conflict
 from ..history import NO_EVENTS, Profile
 from ..live.catalogue import ItemMap
 from ..live.state import Live
@@ -92,11 +91,7 @@ class Recommender:
 
     @property
     def predictor(self) -> Predictor:
-        if self._predictor is None:
-            skipped = self.live.bundle.parts[DATA].info["skipped"] if self.live.bundle else {}
-            why = skipped.get("ratings", "none has been trained yet; run `kgrec train`.")
-            raise Conflict(f"There is no rating model: {why}")
-        return self._predictor
+        return self._predictor or Predictor(self.live)  # which says why there is no such model
 
     def warm_up(self) -> None:
         """Load every kernel and build every lazy index, so that the first request is as quick as the rest."""
