@@ -115,6 +115,6 @@ class Follower:
     async def _load_users(
         self, deadline: Deadline, seconds: float, most_events: float, user_ids: list[str]
     ) -> list[StoredUser | None]:
-        run = partial(asyncio.get_running_loop().run_in_executor, self._threads, load_users, self._database)
-        found = await deadline.within(seconds, partial(run, user_ids, most_events))
+        loop, load = asyncio.get_running_loop(), partial(load_users, self._database, user_ids, most_events)
+        found = await deadline.within(seconds, lambda: loop.run_in_executor(self._threads, load))
         return [found.get(user_id) for user_id in user_ids]

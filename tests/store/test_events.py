@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from kgrec.errors import NotFound
 from kgrec.records import Event, Item, Triple, User
-from kgrec.store import catalogue, changes, counts, events, snapshots, triples
+from kgrec.store import bulk, catalogue, changes, counts, events, exports, snapshots, tables, triples
 from kgrec.store.histories import load_users
 
 
@@ -49,7 +49,8 @@ def test_the_latest_rating_counts_whatever_order_it_arrived_in(database):
         assert latest.ratings.tolist() == [4, 2]
 
 
-def test_a_snapshot_holds_sorted_ids_and_histories_in_time_order(database):
+def test_a_snapshot_holds_sorted_ids_and_histories_in_time_order(database, monkeypatch):
+    monkeypatch.setattr(bulk, "PAGE", 2)
     add(
         database, ("7", "b", {"timestamp": 9, "type": "view"}), ("007", "b", {}), ("7", "a", {"timestamp": 1})
     )
@@ -64,6 +65,12 @@ def test_a_snapshot_holds_sorted_ids_and_histories_in_time_order(database):
     assert np.isnan(snapshot.log.events.ratings).all()
     assert snapshot.item_attributes == {"unsold": {"colour": "red"}}
     assert (snapshot.triples, snapshot.revision) == ([("a", "by", "x")], 4)
+
+
+def test_an_export_reads_each_row_once_across_pages(database, monkeypatch):
+    monkeypatch.setattr(bulk, "PAGE", 2)
+    catalogue.put(database, "item", [Item(item_id=key) for key in "ebdac"])
+    assert list(exports.rows(database, tables.items, ["item_id"])) == [(key,) for key in "abcde"]
 
 
 def test_an_empty_store_gives_an_empty_snapshot(database):

@@ -1,6 +1,6 @@
-"""Appends rows by each driver's fastest route."""
+"""Reads and appends many rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -8,13 +8,23 @@ import sqlalchemy as sa
 
 Row = Sequence[Any]
 
+PAGE = 50_000
 ROWS_PER_STATEMENT = 200
+
+
+def pages(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> Iterator[Sequence[Row]]:
+    """In the order of the first column, which is unique, so that few rows are Python objects at once."""
+    key = query.selected_columns[0]
+    query = first_page = query.order_by(key).limit(PAGE)
+    while page := connection.execute(query).all():
+        yield page
+        query = first_page.where(key > page[-1][0])
 
 
 def bulk_insert(
     connection: sa.Connection, table: sa.Table, columns: Sequence[str], rows: Iterable[Row]
 ) -> None:
-    """Call it in a transaction, which a failure must roll back."""
+    """By the driver's fastest route. Call it in a transaction, which a failure must roll back."""
     quote = connection.dialect.identifier_preparer.quote
     target = f"{quote(table.name)} ({', '.join(map(quote, columns))})"
     driver, errors = connection.connection.driver_connection, connection.dialect.loaded_dbapi.Error

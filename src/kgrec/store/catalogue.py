@@ -78,18 +78,12 @@ def _blank(kind: Kind, key: str) -> dict[str, Any]:
 def _existing(connection: sa.Connection, kind: Kind, keys: Sequence[str]) -> dict[str, dict[str, Any]]:
     table, log = TABLES[kind], tables.changes
     fields = list(RECORDS[kind].model_fields)
-    query = sa.select(log.c.key, log.c.events, table.c.deleted, *table.c[tuple(fields)]).outerjoin(
-        table, table.c[f"{kind}_id"] == log.c.key
-    )
+    query = tables.existing(kind, log.c.key, log.c.events, table.c.deleted, *table.c[tuple(fields)])
     found = {}
     for chunk in chunks(keys):
-        for key, count, deleted, *values in connection.execute(
-            query.where(log.c.kind == kind, log.c.key.in_(chunk))
-        ):
-            if deleted is False:
-                found[key] = dict(zip(fields, values, strict=True), events=count)
-            elif count > 0 and not (deleted and kind == "item"):  # a deleted user who returns starts afresh
-                found[key] = _blank(kind, key) | {"events": count}
+        for key, count, deleted, *values in connection.execute(query.where(log.c.key.in_(chunk))):
+            record = dict(zip(fields, values, strict=True)) if deleted is False else _blank(kind, key)
+            found[key] = record | {"events": count}
     return found
 
 

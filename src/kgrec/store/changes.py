@@ -77,7 +77,9 @@ def _record_from_json(dialect: str) -> sa.Insert:
     """Built once, and one statement for any number of keys, since every write runs it."""
     added = sa.func.json_each(sa.bindparam("added", type_=sa.JSON)).table_valued("key", "value")
     count = sa.cast(sa.cast(added.c.value, sa.Text), sa.BigInteger)
-    rows = sa.select(sa.bindparam("of_kind"), added.c.key, sa.bindparam("at_revision"), count)
+    rows: sa.Select[*tuple[Any, ...]] = sa.select(
+        sa.bindparam("of_kind"), added.c.key, sa.bindparam("at_revision"), count
+    )
     return _record(dialect, rows.order_by(added.c.key))  # in the order of the index
 
 

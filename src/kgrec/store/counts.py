@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from .changes import Kind
 from .database import Database
-from .tables import changes, item_exists, items, triple_is_visible, triples, user_exists, users
+from .tables import changes, existing, triple_is_visible, triples
 
 
 class Counts(NamedTuple):
@@ -17,20 +16,13 @@ class Counts(NamedTuple):
 
 
 def read(database: Database) -> Counts:
-    def total(kind: Kind, key: sa.Column[str], exists: sa.ColumnElement[bool]) -> int:
-        known = changes.outerjoin(key.table, key == changes.c.key)
-        query = sa.select(sa.func.count()).select_from(known).where(changes.c.kind == kind, exists)
-        return connection.execute(query).scalar_one()
-
+    queries = (
+        existing("user", sa.func.count()),
+        existing("item", sa.func.count()),
+        sa.select(sa.func.count()).select_from(triples).where(triple_is_visible),
+    )
     with database.read() as connection:
-        return Counts(
-            events=event_count(connection),
-            users=total("user", users.c.user_id, user_exists),
-            items=total("item", items.c.item_id, item_exists),
-            triples=connection.execute(
-                sa.select(sa.func.count()).select_from(triples).where(triple_is_visible)
-            ).scalar_one(),
-        )
+        return Counts(event_count(connection), *(connection.execute(query).scalar_one() for query in queries))
 
 
 def event_count(connection: sa.Connection) -> int:

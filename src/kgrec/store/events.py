@@ -30,8 +30,8 @@ def add(database: Database, batches: Sequence[Sequence[Event]]) -> list[int]:
     identities = {e.event_id: identity_of(e.event_id) for batch in batches for e in batch if e.event_id}
     with database.write() as (connection, revision):
         taken = hidden.taken_identities(connection, revision, events, list(identities.values()))
-        unused = {event_id: identity for event_id, identity in identities.items() if identity not in taken}
-        new = [[e for e in batch if not e.event_id or unused.pop(e.event_id, None)] for batch in batches]
+        is_new = {event_id: identity not in taken for event_id, identity in identities.items()}
+        new = [[e for e in batch if not e.event_id or is_new.pop(e.event_id, False)] for batch in batches]
         if columns := _columns(list(chain.from_iterable(new)), identities):
             bulk_insert(connection, events, list(columns), zip(*columns.values(), strict=True))
             changes.record(connection, revision, "user", Counter(columns["user_id"]))

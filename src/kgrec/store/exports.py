@@ -6,9 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from . import tables
+from .bulk import pages
 from .database import Database
-
-PAGE = 50_000
 
 VISIBLE = {
     "events": tables.event_is_visible,
@@ -22,10 +21,7 @@ def rows(database: Database, table: sa.Table, names: Sequence[str]) -> Iterator[
     """In the order of the primary key. JSON comes as text."""
     (key,) = table.primary_key
     columns = [sa.cast(c, sa.Text) if isinstance(c.type, sa.JSON) else c for c in table.c[tuple(names)]]
-    query = first_page = (
-        sa.select(key.label("position"), *columns).where(VISIBLE[table.name]).order_by(key).limit(PAGE)
-    )
+    query = sa.select(key.label("position"), *columns).where(VISIBLE[table.name])
     with database.read() as connection:
-        while page := connection.execute(query).all():
+        for page in pages(connection, query):
             yield from (row[1:] for row in page)
-            query = first_page.where(key > page[-1][0])

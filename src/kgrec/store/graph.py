@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from .database import Database
-from .tables import changes, item_exists, items, triple_is_visible, triples
+from .tables import changes, existing, items, triple_is_visible, triples
 
 MOST_ARMS = 100  # in each direction
 MOST_PEERS = 40
@@ -47,14 +47,8 @@ def arms_of(database: Database, item_id: str, among: Sequence[str] | None = None
 def count_items_in_graph(database: Database) -> int:
     """The items that have an attribute or a triple."""
     in_a_triple = (sa.exists().where(end == changes.c.key, triple_is_visible) for end in ENDS[True])
-    query = (
-        sa.select(sa.func.count())
-        .select_from(changes.outerjoin(items, items.c.item_id == changes.c.key))
-        .where(
-            changes.c.kind == "item",
-            item_exists,
-            sa.or_(sa.cast(items.c.attributes, sa.Text) != "{}", *in_a_triple),
-        )
+    query = existing("item", sa.func.count()).where(
+        sa.or_(sa.cast(items.c.attributes, sa.Text) != "{}", *in_a_triple)
     )
     with database.connect() as connection:
         return connection.execute(query).scalar_one()

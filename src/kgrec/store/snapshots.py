@@ -9,11 +9,10 @@ import sqlalchemy as sa
 from ..arrays import Array, offsets_of
 from ..history import Events, Log, time_order
 from ..snapshot import Snapshot
+from . import bulk
 from .codes import Codes
 from .database import Database
 from .tables import event_is_visible, events, items, state, triple_is_visible, triples, users
-
-PAGE = 50_000
 
 
 def read(database: Database) -> Snapshot:
@@ -72,11 +71,8 @@ def _attributes(connection: sa.Connection, key: sa.Column[str]) -> dict[str, dic
 
 
 def _event_pages(connection: sa.Connection) -> Iterator[list[Sequence[Any]]]:
-    """Columns of events in stored order, a page at a time so that few rows are Python objects at once."""
+    """Columns of events, in stored order."""
     columns = events.c["id", "user_id", "item_id", "type", "order_id", "rating", "timestamp"]
-    query = sa.select(*columns).where(event_is_visible).order_by(events.c.id).limit(PAGE)
     yield [()] * len(columns)  # gives an empty log its columns
-    after = 0
-    while rows := connection.execute(query.where(events.c.id > after)).all():
+    for rows in bulk.pages(connection, sa.select(*columns).where(event_is_visible)):
         yield list(zip(*rows, strict=True))
-        after = rows[-1][0]

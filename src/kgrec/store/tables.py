@@ -1,5 +1,7 @@
 """The schema. `migrations/` builds it, and a test checks that the two agree."""
 
+from typing import Any
+
 import sqlalchemy as sa
 
 schema = sa.MetaData()
@@ -161,9 +163,19 @@ staged_counts = sa.Table(
     sa.Column("events", sa.BigInteger, nullable=False),
 )
 
-# On `changes` outer-joined to `users` or `items`. New events bring back a deleted user, but not an item.
-user_exists = ~users.c.deleted | (changes.c.events > 0)
-item_exists = ~items.c.deleted | (items.c.deleted.is_(None) & (changes.c.events > 0))
+
+def existing(kind: str, *columns: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, ...]]:
+    """Selects from the users or items that exist, out of `changes` and their own table.
+
+    One that only events name exists too. New events bring back a deleted user, but not an item.
+    """
+    table = users if kind == "user" else items
+    by_events = changes.c.events > 0
+    if kind == "item":
+        by_events &= table.c.deleted.is_(None)
+    known = changes.outerjoin(table, table.c[f"{kind}_id"] == changes.c.key)
+    return sa.select(*columns).select_from(known).where(changes.c.kind == kind, ~table.c.deleted | by_events)
+
 
 versions = sa.Table(
     "model_versions",

@@ -40,7 +40,8 @@ class SqliteWatch:
 
 class PostgresqlWatch:
     def __init__(self, database: Database) -> None:
-        self._options = database.engine.dialect.create_connect_args(database.url)[1] | POSTGRESQL_TIMEOUTS
+        _, address = database.engine.dialect.create_connect_args(database.url)
+        self._options: dict[str, Any] = {**address, **POSTGRESQL_TIMEOUTS}
         self._cursor: AsyncCursor[Any] | None = None
 
     async def revision(self) -> int | None:
