@@ -4,13 +4,17 @@ BIN := $(VENV)/bin
 
 COMPOSE ?= docker compose
 
-.PHONY: demo test lint lint-docker
+.PHONY: demo test lint lint-docker bench
 
 demo: $(VENV)/.installed
 	$(BIN)/kgrec demo
 
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest -q -n 2 --dist worksteal
+
+# BENCH holds options, as in: make bench BENCH='--data FOLDER --redis URL'. It needs Linux and wrk.
+bench: $(VENV)/.installed
+	$(BIN)/python benchmarks/everything.py $(BENCH)
 
 # mypy cannot follow an editable install of four folders, so it reads a tree of links to them.
 lint: $(VENV)/.installed-dev

@@ -1,50 +1,100 @@
 """Requests a second under wrk, with 16 connections and random users, beside any other server.
 
-kgrec serves the model in KGREC_HOME from one process, with keys on. The event cases store events there.
+kgrec serves the model in KGREC_HOME, or in KGREC_DATABASE_URL, with keys on. The writing cases store events
+there. A peer answers /empty and /users/ID/recommendations.
 """
 
 import argparse
+import json
+import random
 import re
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 from measuring import peer_command, running
 
+from kgrec.bundle.parts import RATINGS
+from kgrec.bundle.storage import Storage
 from kgrec.settings import load_settings
-from kgrec.store import keys
+from kgrec.store import changes, keys
 from kgrec.store.database import Database
 from kgrec.store.user_ids import every_user_id
 
-LIST = "/users/USER/recommendations?k=10"
-SCRIPT = """local users = {{{users}}}
+# Each line of the file is a method, a path and a body, in which USER and ITEM stand for random ones.
+SCRIPT = """local function lines(name)
+  local found = {{}}
+  for line in io.lines([[{folder}/]] .. name) do found[#found + 1] = line end
+  return found
+end
+local users, items, requests = lines("users"), lines("items"), lines("requests")
+local function any(list) return function() return list[math.random(#list)] end end
 wrk.headers["Authorization"] = "Bearer {key}"
+math.randomseed({seed})
 request = function()
-  local user = users[math.random(#users)]
-  local body = ([==[{body}]==]):gsub("USER", user)
-  local path = ([[{path}]]):gsub("USER", user)
-  return wrk.format(body == "" and "GET" or "POST", path, nil, body ~= "" and body or nil)
+  local filled = any(requests)():gsub("USER", any(users)):gsub("ITEM", any(items))
+  local method, path, body = filled:match("(%S+) (%S+) ?(.*)")
+  return wrk.format(method, path, nil, body ~= "" and body or nil)
 end"""
-
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--redis", metavar="URL", help="Also time both servers with this cache.")
-parser.add_argument("--peer", metavar="NAME=COMMAND", help="May use {port} and {redis}.")
-parser.add_argument("--filter", default="year>=1990")
-parser.add_argument("--item", default="1", help="An item that exists.")
-parser.add_argument("--seconds", type=int, default=6)
-arguments = parser.parse_args()
-settings = load_settings()
-database = Database.open(settings)
-key, users = keys.load(database, settings).api, [user for user in every_user_id(database) if user.isalnum()]
+FILL_SECONDS = 25  # until nearly every user of a small data set is cached
 
 
-def load(label, port, path, body="", warm_up=1):
-    with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
-        script.write(
-            SCRIPT.format(users=",".join(f'"{user}"' for user in users), key=key, path=path, body=body)
-        )
-        script.flush()
-        for seconds in (warm_up, arguments.seconds):
+def post(path, body, method="POST"):
+    return f"{method} {path} {json.dumps(body)}"
+
+
+LIST = "GET /users/USER/recommendations?k=10"
+RATING = post("/ratings/predict", {"user_id": "USER", "item_id": "ITEM"})
+EVENT = post("/interactions", {"user_id": "new-USER", "item_id": "ITEM"})
+OTHER_ROUTES = {
+    "kdgat alone": f"{LIST}&model=kdgat",
+    "by predicted rating": f"{LIST}&model=kg-lstm-usercf",
+    "popular": f"{LIST}&model=popular",
+    "diversity": f"{LIST}&diversity=0.3",
+    "fields": f"{LIST}&fields=*",
+    "a sent history": post("/recommendations", {"history": ["ITEM"] * 5}),
+    "100 candidates": post("/recommendations", {"user_id": "USER", "candidates": ["ITEM"] * 100}),
+    "a page of five rows": post(
+        "/recommendations/batch", {"requests": [{"user_id": "USER"}] * 5, "distinct": True}
+    ),
+    "100 ratings": post("/ratings/predict", {"user_id": "USER", "pairs": [{"item_id": "ITEM"}] * 100}),
+    "similar items": "GET /items/ITEM/similar",
+    "similar users": "GET /users/USER/similar",
+    "interests": "GET /users/USER/interests",
+    "a history": "GET /users/USER/interactions",
+    "an item": "GET /items/ITEM",
+    "a search": "GET /items?q=ITEM",
+    "an item's graph": "GET /items/ITEM/neighbourhood",
+    "a change of stock": post("/items", [{"item_id": "ITEM", "available": True}], "PATCH"),
+    "readiness": "GET /readyz",
+    "metrics": "GET /metrics",
+}
+
+
+class Bench:
+    def __init__(self, arguments, folder):
+        self.arguments, self.folder, self.rates = arguments, folder, {}
+        database = Database.open(settings := load_settings())
+        self._key = keys.load(database, settings).admin
+        self.has_ratings = RATINGS in Storage(settings).open(changes.head(database).checksum).parts
+        users = [user for user in every_user_id(database) if user.isalnum()]
+        items = [state.item_id for state in changes.changed_items(database, 0) if state.item_id.isalnum()]
+        for name, ids in (("users", users), ("items", items)):
+            (folder / name).write_text("\n".join(ids))
+
+    def kgrec(self, *options, **variables):
+        command = [sys.executable, "-m", "kgrec", "serve", "--no-worker", *options, "--port"]
+        return running(lambda port: [*command, str(port)], **variables)
+
+    def peer(self, redis=""):
+        return running(lambda port: peer_command(self.arguments.peer, port=port, redis=redis)[1])
+
+    def load(self, label, port, *requests, against=None, warm_up=1):
+        (self.folder / "requests").write_text("\n".join(requests))
+        for seconds in (warm_up, self.arguments.seconds):
+            script = self.folder / "script.lua"
+            script.write_text(SCRIPT.format(folder=self.folder, key=self._key, seed=random.randrange(10**9)))
             command = [
                 "wrk",
                 "-t1",
@@ -52,45 +102,85 @@ def load(label, port, path, body="", warm_up=1):
                 f"-d{seconds}",
                 "--latency",
                 "-s",
-                script.name,
+                script,
                 f"http://127.0.0.1:{port}",
             ]
             output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    rate, median, p99 = (
-        re.search(rf"{name}\s+(\S+)", output)[1] for name in ("Requests/sec:", " 50%", " 99%")
-    )
-    failures = "; SOME FAILED" if "Non-2xx" in output or "Socket errors" in output else ""
-    print(f"{label:<34}{float(rate):>7,.0f} a second, median {median}, p99 {p99}{failures}", flush=True)
+        rate, median, p99 = (
+            re.search(rf"{name}\s+(\S+)", output)[1] for name in ("Requests/sec:", " 50%", " 99%")
+        )
+        self.rates[label] = rate = float(rate)
+        remarks = [f"{rate / self.rates[against]:.2f} × {against}"] if against in self.rates else []
+        remarks += re.findall(r"Non-2xx.*|Socket errors.*", output)
+        print(
+            f"{label:<22}{rate:>7,.0f} a second, median {median}, p99 {p99}", *remarks, sep="; ", flush=True
+        )
 
 
-def kgrec(port):
-    return [sys.executable, "-m", "kgrec", "serve", "--no-worker", "--port", str(port)]
+def megabytes(pid):
+    """Of a process and its children, with pages that they share counted once."""
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    own = int(re.search(r"Pss:\s+(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]) / 1024
+    return own + sum(map(megabytes, children))
 
 
-def peer(redis):
-    return lambda port: peer_command(arguments.peer, port=port, redis=redis)[1]
+def lists(bench):
+    arguments = bench.arguments
+    if arguments.peer:
+        with bench.peer() as (port, _):
+            bench.load("peer, /empty", port, "GET /empty")
+            bench.load("peer", port, LIST)
+    with bench.kgrec(KGREC_CACHE_TTL="0") as (port, server):
+        bench.load("no cache", port, LIST, against="peer")
+        bench.load("explain", port, f"{LIST}&explain=true", against="no cache", warm_up=5)
+        for condition in arguments.filter or ["year>=1990"]:
+            bench.load(condition, port, f"{LIST}&filter={condition}", against="no cache")
+        print(f"memory {megabytes(server.pid):,.0f} MB")
 
 
-FILL_SECONDS = 25  # until nearly every user is cached
-if arguments.peer:
-    with running(peer("")) as (port, _):
-        load("peer, /empty", port, "/empty")
-        load("peer, no cache", port, LIST)
-if arguments.peer and arguments.redis:
-    with running(peer(arguments.redis)) as (port, _):
-        load("peer, Redis", port, LIST, warm_up=FILL_SECONDS)
-if arguments.redis:
-    with running(kgrec, KGREC_REDIS_URL=arguments.redis) as (port, _):
-        load("kgrec, Redis", port, LIST, warm_up=FILL_SECONDS)
-with running(kgrec, KGREC_CACHE_TTL="0") as (port, _):
-    load("kgrec, no cache", port, LIST)
-    load("kgrec, no cache, kdgat alone", port, f"{LIST}&model=kdgat")
-    load("kgrec, no cache, explain", port, f"{LIST}&explain=true")
-    load("kgrec, no cache, a filter", port, f"{LIST}&filter={arguments.filter}")
-    load("kgrec, similar items", port, f"/items/{arguments.item}/similar")
-    load(
-        "kgrec, one rating", port, "/ratings/predict", f'{{"user_id": "USER", "item_id": "{arguments.item}"}}'
-    )
-    load(
-        "kgrec, one event", port, "/interactions", f'{{"user_id": "new-USER", "item_id": "{arguments.item}"}}'
-    )
+def cached(bench):
+    if (redis := bench.arguments.redis) and bench.arguments.peer:
+        with bench.peer(redis) as (port, _):
+            bench.load("peer, Redis", port, LIST, warm_up=FILL_SECONDS)
+    for url in dict.fromkeys([redis or "", ""]):
+        with bench.kgrec(KGREC_REDIS_URL=url) as (port, _):
+            bench.load(
+                "Redis" if url else "own cache", port, LIST, against="peer, Redis", warm_up=FILL_SECONDS
+            )
+
+
+def workers(bench):
+    for count in (1, 2):
+        with bench.kgrec("--workers", str(count), KGREC_CACHE_TTL="0") as (port, server):
+            bench.load(f"workers: {count}", port, LIST, against="workers: 1", warm_up=10)
+            print(f"memory {megabytes(server.pid):,.0f} MB")
+
+
+def routes(bench):
+    with bench.kgrec(KGREC_CACHE_TTL="0") as (port, _):
+        if bench.has_ratings:
+            bench.load("one rating", port, RATING, against="peer, /empty")
+        for label, request in OTHER_ROUTES.items():
+            if bench.has_ratings or "rating" not in label:
+                bench.load(label, port, request)
+
+
+def writes(bench):
+    with bench.kgrec(KGREC_CACHE_TTL="0") as (port, _):
+        bench.load("one event", port, EVENT, against="peer, /empty")
+        bench.load("nine reads to a write", port, *[LIST] * 9, EVENT.replace("new-", ""), against="no cache")
+
+
+PARTS = {part.__name__: part for part in (lists, cached, workers, routes, writes)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--redis", metavar="URL", help="Also time both servers with this cache.")
+    parser.add_argument("--peer", metavar="NAME=COMMAND", help="May use {port} and {redis}.")
+    parser.add_argument("--filter", action="append", help="Default: year>=1990.")
+    parser.add_argument("--seconds", type=int, default=5)
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(parser.parse_args(), Path(folder))
+        for name in bench.arguments.only:
+            PARTS[name](bench)

@@ -6,7 +6,7 @@ import torch
 from support.world import favourite, genre_of, planted_snapshot, snapshot_of
 
 from kgrec.history import Profile
-from kgrec.ranking.encoder import UserEncoder
+from kgrec.ranking.encoder import Person, UserEncoder
 from kgrec.recipes.request import TrainingRequest
 from kgrec.training import checkpoints
 from kgrec.training.holdout import hold_out
@@ -82,6 +82,16 @@ def test_serving_encodes_a_history_exactly_as_training_does(preset, layers):
         person = encoder.person(Profile(snapshot.log.of(row), snapshot.user_attributes[user_id], user_id))
         vector = encoder.encode(person, items, np.ones(len(items), np.float32)).vector
         assert vector == pytest.approx(part.arrays["user_vectors"][row], abs=1e-5)
+
+
+@presets
+def test_influence_is_what_a_score_loses_without_a_light_item(preset):
+    encoder = UserEncoder(fitted(planted_snapshot(), preset, steps=8, layer_rate=1, readout_units=8))
+    person, items = Person(-1, np.empty(0, np.int32)), np.arange(0, 100, 20, dtype=np.int32)
+    with_it, without = (encoder.encode(person, items, np.float32([w, 1, 1, 1, 1])) for w in (0.01, 0))
+    lost = encoder.item_vectors @ (with_it.vector - without.vector)
+    estimated = encoder.influence(with_it, items, encoder.item_vectors)[0]
+    assert estimated == pytest.approx(lost, abs=0.05 * np.abs(lost).max())
 
 
 @presets

@@ -31,7 +31,7 @@ def plain_blend(weights: Floats) -> Ranker:
 
 
 def choose_ranker(lists: Lists, best: Choice, blend: Floats, usable: Mask, run: Run) -> Choice:
-    """A fitted blend, and then a network, each replaces the best so far if it beats it."""
+    """A fitted blend, and then a network, each replaces the best so far if it gains a standard error."""
     if lists.hits.any(axis=1).sum() < FEWEST_LISTS:
         return best
     folds: Ints = np.arange(len(lists)) % FOLDS
@@ -41,7 +41,8 @@ def choose_ranker(lists: Lists, best: Choice, blend: Floats, usable: Mask, run: 
             run.report("Fitting the ranker", (bool(hidden) * FOLDS + fold) / (2 * FOLDS))
             rankers.append(_fit(lists[folds != fold], blend, usable, hidden, run.seed + fold))
             ndcg[folds == fold] = lists[folds == fold].ndcg(rankers[-1])
-        if ndcg.mean() > best.ndcg.mean():
+        gains = ndcg - best.ndcg
+        if gains.mean() > gains.std() / len(gains) ** 0.5:
             best = Choice(name, _mean_of(rankers), ndcg)
     return best
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from kgrec.recipes.ranking import RankingRecipe
 
 SMALL = 200_000  # interactions; fewer call for fewer dimensions and more dropout
+MOST_STEPS, PASSES, LARGEST_BATCH = 320, 4, 32_768
 VALIDATIONS = 8
 # When starting from an earlier version, whose weights a full rate would shake loose
 WARM_SHARE, WARM_RATE = 0.1, 0.3
@@ -29,11 +30,12 @@ def make_plan(recipe: RankingRecipe, users: int, items: int, interactions: int, 
         batch_size = recipe.batch_size or 4096
         epoch = math.ceil(interactions / batch_size)
     else:
-        batch_size = recipe.batch_size or int(_clip(50_000 * users / interactions, 256, 4096))
+        # A step costs a pass over the graph, so more users make steps larger rather than more numerous.
+        fewest = min(math.ceil(users * PASSES / MOST_STEPS), LARGEST_BATCH)
+        batch_size = recipe.batch_size or max(int(_clip(50_000 * users / interactions, 256, 4096)), fewest)
         epoch = math.ceil(users / batch_size)
-    steps = (
-        epoch * recipe.epochs if recipe.epochs else max(int(_clip(interactions**0.5 / 2, 60, 320)), 4 * epoch)
-    )
+    usual = max(int(_clip(interactions**0.5 / 2, 60, MOST_STEPS)), PASSES * epoch)
+    steps = epoch * recipe.epochs if recipe.epochs else usual
     steps = recipe.steps or math.ceil(steps * (WARM_SHARE if warm else 1))
     by_epoch = recipe.epochs and not recipe.steps
     dropout = 0.15 if interactions < SMALL else 0.0

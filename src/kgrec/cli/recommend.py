@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..errors import InvalidInput, first_problem
+from ..startup import heavy_imports
+from ..wording import counted
 
 if TYPE_CHECKING:
     from ..ranking.recommender import Recommender
@@ -40,23 +42,25 @@ def recommend(
     if [bool(user), bool(users), everyone].count(True) != 1:
         raise InvalidInput("Give one of --user, --users and --all.")
 
-    from pydantic import ValidationError
+    with heavy_imports():
+        from pydantic import ValidationError
 
-    from ..files.ids import read_id_columns
-    from ..files.writing import write_csv
-    from ..live.state import Live
-    from ..ranking.recommender import Recommender
-    from ..records import User
-    from ..rules.options import RecommendOptions
-    from ..settings import load_settings
-    from ..store.database import Database
-    from ..store.user_ids import every_user_id
+        from ..files.writing import write_csv
+        from ..live.state import Live
+        from ..ranking.recommender import Recommender
+        from ..records import User
+        from ..rules.options import RecommendOptions
+        from ..settings import load_settings
+        from ..store.database import Database
+        from ..store.user_ids import every_user_id
 
     try:
         options = RecommendOptions(k=k, model=model.value, filter=condition)
         user_ids = [User(user_id=user_id).user_id for user_id in user or []]
     except ValidationError as error:
         raise InvalidInput(first_problem(error)) from None
+    if among or users:
+        from ..files.ids import read_id_columns
     if among:  # a file may hold more ids than a request may
         options = options.model_copy(update={"candidates": read_id_columns(among, ["item_id"])[0]})
     if users:
@@ -89,7 +93,10 @@ def _rows(recommender: "Recommender", user_ids: Sequence[str], options: "Recomme
             if options.model in recommender.models
             else "there is no model yet"
         )
-        print(f"{by_popularity} of {len(user_ids)} users got popular items, because {why}.", file=sys.stderr)
+        print(
+            f"{by_popularity} of {counted(len(user_ids), 'user')} got popular items, because {why}.",
+            file=sys.stderr,
+        )
 
 
 def _print_table(recommender: "Recommender", rows: Iterable[Row]) -> None:

@@ -37,7 +37,8 @@ FEATURES = (
 )
 NEIGHBOURS_ALL = FEATURES.index("neighbours all")
 RETRIEVED = 120  # from FAISS, and as many again from the sparse matrices
-AVERSION = 20.0  # logits, times its square: a slight excess of dislikes is common, and means little
+# A slight excess of dislikes is common, and means little. The rest costs so many logits × its square.
+SLIGHT_AVERSION, AVERSION = 0.25, 36.0
 NO_DIRECTION: Floats = np.empty(0, np.float32)
 
 
@@ -141,7 +142,8 @@ class Signals:
         features[:, -3] = arrays["item_trends"][taste.period].take(rows)
         features[:, -2] = math.log1p(len(items))
         features[:, -1] = features[:, SIGNALS + 2] - usual_popularity
-        penalties = AVERSION * overlap[:, 2] ** 2 - np.minimum(features[:, NEIGHBOURS_ALL], 0)
+        aversion = np.maximum(overlap[:, 2] - SLIGHT_AVERSION, 0)
+        penalties = AVERSION * aversion**2 - np.minimum(features[:, NEIGHBOURS_ALL], 0)
         return Shortlist(rows, features, penalties, dense, sparse.scales)
 
     def _mixed(self, taste: Taste, encoded: Encoded) -> Floats:

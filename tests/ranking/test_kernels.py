@@ -1,0 +1,63 @@
+"""The default model's kernels against dense algebra, with hash tables (short history) and without."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from pytest import approx
+
+from kgrec.arrays import read_only
+from kgrec.ranking.auto import kernels
+
+ITEMS = 3_000
+lengths = pytest.mark.parametrize("length", [3, 60])
+
+
+def parts_of(matrix):
+    return read_only(matrix.indptr.astype(np.int64)), read_only(matrix.indices), read_only(matrix.data)
+
+
+def history(length):
+    random = np.random.default_rng(length)
+    return random.choice(ITEMS, length, replace=False).astype(np.int32), random.random(
+        (4, length), np.float32
+    )
+
+
+@lengths
+def test_the_sparse_signals_and_their_best_items_are_those_of_dense_products(length):
+    (items, readings), blend = (
+        history(length),
+        read_only(np.linspace(0.1, 1, 12, dtype=np.float32).reshape(3, 4)),
+    )
+    stacked = sp.random_array((3 * ITEMS, ITEMS), density=0.01, format="csr", dtype=np.float32, rng=0)
+    keys, totals, scales, blended = kernels.spread(*parts_of(stacked), items, readings, blend)
+    assert (len(keys) < ITEMS) == (length == 3)
+
+    products = np.vstack([readings @ stacked[matrix * ITEMS + items].toarray() for matrix in range(3)]).T
+    expected = products / np.sqrt((products**2).mean(axis=0))
+    every = np.arange(ITEMS, dtype=np.int32)
+    assert kernels.scaled_totals(keys, totals, scales, ITEMS, every) == approx(expected, rel=1e-4)
+
+    score = expected @ blend.ravel()
+    order = np.argsort(-score).astype(np.int32)
+    retrieved, hidden = order[[1, -1]], order[[0, 5]]
+    rows, scores = kernels.joined_candidates(retrieved, keys, blended, hidden, ITEMS, 20)
+    assert scores == approx(score[rows], rel=1e-4)
+    assert 22 <= len(rows) <= 42
+    assert sorted(rows) == sorted({*order[: len(rows) + 1], order[-1]} - {*hidden})
+
+
+@lengths
+def test_shared_facts_are_weighted_by_squared_rarity(length):
+    (items, readings), facts = history(length), 1_000
+    having = sp.random_array((ITEMS, facts), density=0.02, format="csr", rng=0)
+    idf = read_only(np.linspace(0.5, 3, facts, dtype=np.float32))
+    rows, dense = np.arange(200, dtype=np.int32), having.toarray() > 0
+    verdicts = np.resize(np.float32([1, -1, 1]), length)
+    found = kernels.fact_overlap(*parts_of(having)[:2], idf, items, readings, verdicts, rows)
+
+    shared = dense[rows] * idf**2 @ dense[items].T
+    whole = np.arcsinh(shared @ readings[0] / np.sqrt(dense[rows] @ idf**2 * length))
+    aversion = np.maximum(-shared @ verdicts, 0) / np.maximum(shared.sum(axis=1), 1e-9)
+    assert aversion.any()
+    assert found[:, [0, 2]] == approx(np.column_stack([whole, aversion]), abs=1e-4)
