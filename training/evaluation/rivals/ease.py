@@ -41,7 +41,7 @@ def _blocks(by_item: sp.csc_array) -> Iterator[tuple[Ints, int]]:
     if len(users) <= EXACT_ITEMS:
         yield np.arange(len(users)), len(users)
         return
-    scaled = by_item * users.clip(min=1).astype(np.float32) ** -0.5
+    scaled = (by_item * users.clip(min=1).astype(np.float32) ** -0.5).tocsc()
     waiting = users > 0
     while waiting.any():
         reach = np.zeros(len(users), np.float32)

@@ -23,5 +23,5 @@ def knn_lists(histories: Histories, users: Ints, k: int) -> Ints:
     for targets in np.array_split(np.arange(weights.shape[1]), weights.shape[1] // TARGETS_AT_ONCE + 1):
         columns = weights[:, targets]
         inputs = np.unique(columns.indices)
-        leaders.offer(inputs, targets, columns[inputs].toarray())
+        leaders.offer(inputs, targets, columns[inputs].toarray(order="C"))
     return leaders.lists()

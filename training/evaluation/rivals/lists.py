@@ -8,7 +8,7 @@ from kgrec.bundle.data import recent_popularity
 from kgrec.feedback import Feedback
 from kgrec.snapshot import Snapshot
 
-CELLS_AT_ONCE = 4_000_000
+CELLS_AT_ONCE = 200_000  # few enough to stay in the processor's cache
 TIE_BREAK = 1e-9
 
 
