@@ -11,6 +11,7 @@ from kgrec.snapshot import Snapshot
 SHARE = 0.1
 MOST_USERS = 10_000
 CUT = 10
+CHANCE = 1.645  # standard errors: a one-sided test at 5%
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,12 @@ def hold_out(snapshot: Snapshot, seed: int, after_event: int = 0) -> Holdout:
     chosen[order] = np.arange(len(first)) - offsets_of(lengths)[users[order]] < wanted[users[order]]
     hide = chosen[pair_of]
     return Holdout(snapshot.where(~hide), log.where(hide).distinct(), by_time)
+
+
+def is_surely_above(scores: Floats, others: Floats) -> bool:
+    """For two models' scores of the same users: whether the first leads by more than chance."""
+    gains = scores - others
+    return bool(gains.mean() > CHANCE * gains.std(ddof=1) / len(gains) ** 0.5)
 
 
 def hits_in(lists: Ints, users: Ints, hidden: Log) -> Mask:

@@ -16,14 +16,11 @@ from kgrec.snapshot import Snapshot
 from . import distributed
 from .auto.content import content_part, item_facts
 from .auto.fit import AutoFitter
-from .holdout import hold_out
+from .holdout import hold_out, is_surely_above
 from .kdgat.export import can_start_from
 from .kdgat.plan import Plan, make_plan
 from .kdgat.trainer import Trainer
 from .run import Outcome, Run, Worse
-
-# A one-sided test at 5%: a shortfall within this many standard errors is chance.
-CHANCE = 1.645
 
 
 @dataclass(frozen=True)
@@ -101,10 +98,9 @@ def _plan(snapshot: Snapshot, recipe: RankingRecipe, earlier: Earlier | None) ->
 
 
 def _shortfall(new: Floats, active: Floats) -> str | None:
-    gains = new - active
-    if gains.mean() >= -CHANCE * gains.std(ddof=1) / len(gains) ** 0.5:
+    if not is_surely_above(active, new):
         return None
     return (
-        f"The new model was not activated: on {len(gains)} users' events that neither trained on, "
+        f"The new model was not activated: on {len(new)} users' events that neither trained on, "
         f"its NDCG@10 is {new.mean():.4f} and the active version's is {active.mean():.4f}."
     )

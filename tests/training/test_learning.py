@@ -90,8 +90,8 @@ def test_influence_is_what_a_score_loses_without_a_light_item(preset):
     person, items = Person(-1, np.empty(0, np.int32)), np.arange(0, 100, 20, dtype=np.int32)
     with_it, without = (encoder.encode(person, items, np.float32([w, 1, 1, 1, 1])) for w in (0.01, 0))
     lost = encoder.item_vectors @ (with_it.vector - without.vector)
-    estimated = encoder.influence(with_it, items, encoder.item_vectors)[0]
-    assert estimated == pytest.approx(lost, abs=0.05 * np.abs(lost).max())
+    estimated = encoder.influence([with_it], items, encoder.item_vectors[None])[0]
+    assert estimated == pytest.approx(lost, abs=0.05 * float(np.abs(lost).max()))
 
 
 @presets

@@ -26,7 +26,7 @@ from .ranker import Choice, choose_ranker, plain_blend
 from .tables import serving_tables, signal_tables
 
 # The plain blend, in each signal's deviations among the candidates. Facts only join in the second stage.
-WITHOUT_TIMES = {"kdgat all": 0.55, "ease all": 0.2, "neighbours all": 0.03, "facts all": 0.12}
+WITHOUT_TIMES = {"kdgat all": 0.55, "ease all": 0.2, "neighbours all": 0.06, "facts all": 0.09}
 WITH_TIMES = {
     "kdgat all": 0.15,
     "kdgat recent": 0.2,

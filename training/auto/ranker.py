@@ -8,6 +8,7 @@ import torch
 from kgrec.arrays import Floats, Ints, Mask
 from kgrec.ranking.auto.ranker import Ranker
 
+from ..holdout import is_surely_above
 from ..run import Run
 from .lists import Lists
 
@@ -31,7 +32,7 @@ def plain_blend(weights: Floats) -> Ranker:
 
 
 def choose_ranker(lists: Lists, best: Choice, blend: Floats, usable: Mask, run: Run) -> Choice:
-    """A fitted blend, and then a network, each replaces the best so far if it gains a standard error."""
+    """A fitted blend, and then a network, each replaces the best so far if it surely beats it."""
     if lists.hits.any(axis=1).sum() < FEWEST_LISTS:
         return best
     folds: Ints = np.arange(len(lists)) % FOLDS
@@ -41,8 +42,7 @@ def choose_ranker(lists: Lists, best: Choice, blend: Floats, usable: Mask, run: 
             run.report("Fitting the ranker", (bool(hidden) * FOLDS + fold) / (2 * FOLDS))
             rankers.append(_fit(lists[folds != fold], blend, usable, hidden, run.seed + fold))
             ndcg[folds == fold] = lists[folds == fold].ndcg(rankers[-1])
-        gains = ndcg - best.ndcg
-        if gains.mean() > gains.std() / len(gains) ** 0.5:
+        if is_surely_above(ndcg, best.ndcg):
             best = Choice(name, _mean_of(rankers), ndcg)
     return best
 

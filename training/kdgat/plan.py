@@ -39,7 +39,7 @@ def make_plan(recipe: RankingRecipe, users: int, items: int, interactions: int, 
     steps = recipe.steps or math.ceil(steps * (WARM_SHARE if warm else 1))
     by_epoch = recipe.epochs and not recipe.steps
     dropout = 0.15 if interactions < SMALL else 0.0
-    units = (0 if interactions < SMALL else 256) if recipe.readout_units is None else recipe.readout_units
+    units = (64 if interactions < SMALL else 256) if recipe.readout_units is None else recipe.readout_units
     # The key encoder should remember about a sixth of the run, however short that is.
     momentum = math.exp(-6 * recipe.auxiliary_every / steps)
     return Plan(

@@ -1,6 +1,7 @@
 """The facts of each item: its attributes as they are now, and its triples as they were at training."""
 
 import json
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..facts import FactScheme
 from ..live.catalogue import ItemMap
 from ..live.state import Live
 
-CACHED_LINKS = 400_000
+CACHED_ITEMS = 10_000
 
 
 class Link(NamedTuple):
@@ -31,9 +32,8 @@ class Content:
     def __init__(self, live: Live, part: Part | None, items: ItemMap | None) -> None:
         self._catalogue, self._part, self._items = live.catalogue, part, items
         self.scheme = FactScheme(part.info["buckets"] if part else {})
-        self._links: LRUCache[int, dict[str, Link]] = LRUCache(
-            CACHED_LINKS, getsizeof=lambda links: min(len(links) + 2, CACHED_LINKS)
-        )
+        self._attributes: LRUCache[int, dict[str, Link]] = LRUCache(CACHED_ITEMS)
+        self.triple_links = lru_cache(CACHED_ITEMS)(self._of_triples)
         if part:
             self._names, self._unsold = (
                 Vocabulary(part.arrays, "names"),
@@ -45,17 +45,19 @@ class Content:
 
     def links(self, row: int) -> dict[str, Link]:
         """A catalogue row's edges, by the key of what they lead to."""
-        if (links := self._links.get(row)) is None:
-            links = self._links[row] = self._of_attributes(row) | self._of_triples(row)
-        return links
+        return self.attribute_links(row) | self.triple_links(row)
+
+    def attribute_links(self, row: int) -> dict[str, Link]:
+        if row not in self._attributes:
+            self._attributes[row] = self._of_attributes(row)
+        return self._attributes[row]
 
     def attribute_cosines(self, rows: Ints) -> Floats:
         """[rows, rows], over the items' attribute values."""
         having: dict[str, list[int]] = {}
         for position, row in enumerate(rows.tolist()):
-            for key, link in self.links(row).items():
-                if link.is_attribute:
-                    having.setdefault(key, []).append(position)
+            for key in self.attribute_links(row):
+                having.setdefault(key, []).append(position)
         table = np.zeros((len(rows), len(having)), np.float32)
         for column, positions in enumerate(having.values()):
             table[positions, column] = 1
@@ -97,4 +99,4 @@ class Content:
 
     def _forget(self, rows: Ints) -> None:
         for row in rows.tolist():
-            self._links.pop(row, None)
+            self._attributes.pop(row, None)

@@ -1,5 +1,6 @@
 """ML-KDGATMoco's user encoder without torch. It gives exactly the vector that training would."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -63,32 +64,43 @@ class UserEncoder:
         layers = *self._weights, self._slope, self._readout
         return Encoded(*_encode(items, weights, person.facts, *start, *layers, self.is_cosine))
 
-    def influence(self, encoded: Encoded, items: Ints, targets: Floats) -> Floats:
+    def influence(self, encoded: Sequence[Encoded], items: Ints, targets: Floats) -> Floats:
         """How much of each target's score would go with each item, to first order: [items, targets].
 
+        The score sums over encodings of the same items, each with its own targets: [encodings, targets, d].
         Without item j, e_N moves by −π_j / (1 − π_j) · (v_j − e_N).
         """
-        pulls, (_, _, values, w1, w2) = targets[:, : self.width], self._weights
+        vector, shares, states, heard, units, length = (
+            np.array(each)[:, None] for each in zip(*encoded, strict=True)
+        )
+        pulls, (_, _, values, w1, w2) = targets[..., : self.width], self._weights
         if self.is_cosine:  # back through the two scalings to length one, and the readout between them
-            (w3, _, w4, _), joined = self._readout, encoded.states[1:].ravel()
-            pulls = _across(pulls, encoded.vector[: self.width], encoded.length)
-            pulls = pulls + (pulls @ w4.T * (encoded.units > 0)) @ w3.T
-            pulls = _across(pulls, joined / (length := _length(joined)), length)
-        total, d = np.zeros((len(items), len(targets)), np.float32), w1.shape[1]
-        for layer, (e, heard) in enumerate(zip(encoded.states, encoded.heard, strict=False)):
-            added = multiplied = pulls[:, layer * d : (layer + 1) * d]
+            (w3, _, w4, _), joined = self._readout, states[:, :, 1:].reshape(len(encoded), 1, -1)
+            pulls = _across(pulls, vector[..., : self.width]) / length[..., None].astype(np.float32)
+            pulls += _back(_back(pulls, w4) * (units > 0), w3)
+            size = np.sqrt(np.vecdot(joined, joined) + 1e-20)[..., None]
+            pulls = _across(pulls, joined / size) / size
+        total, d = np.zeros((*pulls.shape[:2], len(items)), np.float32), w1.shape[1]
+        for layer in range(len(w1)):
+            e, e_n = states[:, :, layer], heard[:, :, layer]
+            added = multiplied = pulls[..., layer * d : (layer + 1) * d]
             if self._slope != 1:
-                added = added * np.where((e + heard) @ w1[layer] > 0, 1, self._slope)
-                multiplied = multiplied * np.where((e * heard) @ w2[layer] > 0, 1, self._slope)
-            on_heard = added @ w1[layer].T + multiplied @ w2[layer].T * e
-            total += values[layer].take(items, axis=0) @ on_heard.T - on_heard @ heard
-        shares = encoded.shares[: len(items), None]
-        return total * (shares / np.maximum(1 - shares, 0.05))
+                added = added * np.where((e + e_n) @ w1[layer] > 0, 1, self._slope)
+                multiplied = multiplied * np.where((e * e_n) @ w2[layer] > 0, 1, self._slope)
+            on_heard = _back(added, w1[layer]) + _back(multiplied, w2[layer]) * e
+            total += _back(on_heard, values[layer].take(items, axis=0)) - np.vecdot(on_heard, e_n)[..., None]
+        shares = shares[..., : len(items)]
+        return (total * (shares / np.maximum(1 - shares, 0.05))).sum(axis=0).T
 
 
-def _across(pulls: Floats, unit: Floats, length: float) -> Floats:
-    """Gradients of v / ‖v‖ as gradients of v."""
-    return (pulls - (pulls @ unit)[:, None] * unit) / length
+def _across(pulls: Floats, unit: Floats) -> Floats:
+    """The part of each that is at right angles to the unit vector."""
+    return pulls - np.vecdot(pulls, unit)[..., None] * unit
+
+
+def _back(pulls: Floats, weights: Floats) -> Floats:
+    """pulls @ weights.T, as one product rather than one for each encoding."""
+    return (np.concatenate(pulls) @ weights.T).reshape(*pulls.shape[:2], len(weights))
 
 
 @kernel()

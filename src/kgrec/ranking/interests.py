@@ -20,12 +20,8 @@ def interests_of(opinions: Opinions, content: Content, count: int, attribute: st
     for row, weight in zip(
         *(column[-LATEST_ITEMS:].tolist() for column in (opinions.items, weights)), strict=True
     ):
-        for link in content.links(row).values():
-            if (
-                link.is_attribute
-                and link.relation not in content.scheme.edges
-                and attribute in (None, link.relation)
-            ):
+        for link in content.attribute_links(row).values():
+            if link.relation not in content.scheme.edges and attribute in (None, link.relation):
                 scores[link] = scores.get(link, 0) + weight * link.rarity**0.5
                 liked[link] += weight > 0
     strongest = sorted(

@@ -45,7 +45,9 @@ class KdgatModel(Model[Edges]):
 
     def influence(self, query: Query[Edges], rows: Ints) -> Influence:
         taste, targets = query.taste, self.items.to_model(rows)
-        amounts = self.encoder.influence(self.encode(taste), taste.items, self.encoder.item_vectors[targets])
+        amounts = self.encoder.influence(
+            [self.encode(taste)], taste.items, self.encoder.item_vectors[None, targets]
+        )
         return Influence(self.items.to_catalogue[taste.items], amounts * (targets >= 0))
 
     def encode(self, taste: Edges) -> Encoded:

@@ -94,7 +94,7 @@ class Surroundings:
         for link in attributes[:MOST_ATTRIBUTES]:
             key = attribute_key(link.relation, link.entity)
             rows = self._likely_to_have(link.relation, link.entity) if among is None else among
-            peers = [row for row in rows if row != self._row and key in content.links(row)]
+            peers = [row for row in rows if row != self._row and key in content.attribute_links(row)]
             name = f"attribute:{quoted(link.relation)}={link.entity}"
             node = Node(key=name, kind="attribute", id=link.entity, label=link.entity, hops=1)
             yield Fact(node, link.relation, True, link.rarity, peers)

@@ -1,6 +1,7 @@
 """Why an item is listed, in words that a site can show as they are."""
 
 import re
+from operator import attrgetter
 from urllib.parse import unquote
 
 import numpy as np
@@ -103,14 +104,15 @@ class Reasons:
 
     def _shared(self, first: int, second: int) -> Link | None:
         """The rarest readable fact of both items. Attributes go first: their names are the team's own."""
-        ours, theirs = self._content.links(first), self._content.links(second)
-        shared = [
-            ours[key] for key in ours.keys() & theirs.keys() if ours[key].relation == theirs[key].relation
-        ]
-        shared.sort(key=lambda link: (not link.is_attribute, -link.rarity, link.relation, link.entity))
-        return next(
-            (link for link in shared if link.rarity >= LEAST_RARITY and self._is_readable(link)), None
-        )
+        for links_of in (self._content.attribute_links, self._content.triple_links):
+            ours, theirs = links_of(first), links_of(second)
+            shared = [
+                link for key, link in ours.items() if key in theirs and link.relation == theirs[key].relation
+            ]
+            for link in sorted(shared, key=attrgetter("rarity"), reverse=True):
+                if link.rarity >= LEAST_RARITY and self._is_readable(link):
+                    return link
+        return None
 
     def _is_readable(self, link: Link) -> bool:
         if link.is_attribute:

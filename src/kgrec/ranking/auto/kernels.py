@@ -3,7 +3,12 @@
 Sums over items or facts are kept in tables that grow with the history, so a large catalogue costs no more.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from ...arrays import Floats, Ints, kernel
 
@@ -15,6 +20,26 @@ FADED = 1e-3
 MATRICES = 3
 TRANSITIONS, TRANSITION_REACH = 2, 60  # only the latest items lead anywhere
 EMPTY = -1
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _add_scaled(typing: Any, table: Any, row: Any, four: Any, factor: Any) -> Any:
+    """table[row] += four × factor, for rows of four float32, in one SIMD step. numba alone takes four."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        cells, position, numbers, scale = arguments
+        lanes = ir.VectorType(ir.FloatType(), 4)
+        added = scales = ir.Constant(lanes, ir.Undefined)
+        for lane in range(4):
+            added = builder.insert_element(added, builder.extract_value(numbers, lane), ir.IntType(32)(lane))
+            scales = builder.insert_element(scales, scale, ir.IntType(32)(lane))
+        first = builder.bitcast(context.make_array(table)(context, builder, cells).data, lanes.as_pointer())
+        address = builder.gep(first, [position])
+        builder.store(
+            builder.fadd(builder.load(address, align=4), builder.fmul(added, scales)), address, align=4
+        )
+
+    return types.void(table, types.intp, types.UniTuple(types.float32, 4), types.float32), build
 
 
 @kernel()
@@ -36,6 +61,14 @@ def _slot(keys: Ints, key: int, universe: int) -> np.uint32:
         slot = np.uint32((key * 2654435761 >> 16) & (len(keys) - 1))
         while (keys[slot] != key) & (keys[slot] != EMPTY):
             slot = np.uint32((slot + 1) & (len(keys) - 1))
+    return slot
+
+
+@kernel(inline=True)
+def _claimed(keys: Ints, key: int, universe: int) -> np.uint32:
+    slot = _slot(keys, key, universe)
+    if len(keys) != universe:
+        keys[slot] = key
     return slot
 
 
@@ -81,15 +114,9 @@ def spread(
         total = totals[matrix]
         for j in range(_first_heard(matrix, len(items)), len(items)):
             row = matrix * count + items[j]
-            r0, r1, r2, r3 = readings[0, j], readings[1, j], readings[2, j], readings[3, j]
+            read = readings[0, j], readings[1, j], readings[2, j], readings[3, j]
             for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-                column, value = columns[entry], values[entry]
-                to = _slot(keys, column, count)
-                keys[to] = column
-                total[to, 0] += r0 * value
-                total[to, 1] += r1 * value
-                total[to, 2] += r2 * value
-                total[to, 3] += r3 * value
+                _add_scaled(total, _claimed(keys, columns[entry], count), read, values[entry])
         s0 = s1 = s2 = s3 = np.float32(1e-12)
         for i in range(len(keys)):
             s0, s1 = s0 + total[i, 0] * total[i, 0], s1 + total[i, 1] * total[i, 1]
@@ -161,14 +188,10 @@ def fact_overlap(
     # A harsh rater's low rating is their usual one.
     harshness = np.float32(min(verdicts.sum() / (len(items) + 10), 0))
     for j, item in enumerate(items):
-        whole, recent, sign = readings[0, j], readings[2, j], verdicts[j] - harshness
+        sign = verdicts[j] - harshness
+        read = readings[0, j], readings[2, j], sign, abs(sign)
         for fact in facts[offsets[item] : offsets[item + 1]]:
-            slot = _slot(keys, fact, len(idf))
-            keys[slot] = fact
-            tally[slot, 0] += whole
-            tally[slot, 1] += recent
-            tally[slot, 2] += sign
-            tally[slot, 3] += abs(sign)
+            _add_scaled(tally, _claimed(keys, fact, len(idf)), read, np.float32(1))
     overlap = np.zeros((len(rows), 3), np.float32)
     for position, row in enumerate(rows):
         whole = recent = net = evidence = size = np.float32(0)

@@ -115,10 +115,9 @@ class AutoModel(Model[Visit]):
         amounts[:, known] = kernels.contributions(
             *self._signals.matrices, items, dense.readings, targets[known], by_total
         )
-        vectors = self._newcomers.vectors(rows) - self._item_mean
-        for reading, encoded in enumerate(dense.encoded):
-            pulls = vectors * (slopes[:, reading, None] * dense.scales[reading])
-            amounts += self._encoder.influence(encoded, items, pulls)
+        by_query = (slopes[:, :DENSE] * dense.scales).T[: len(dense.encoded), :, None]
+        pulls = by_query * (self._newcomers.vectors(rows) - self._item_mean)
+        amounts += self._encoder.influence(dense.encoded, items, pulls)
         return Influence(self.items.to_catalogue[items], amounts)
 
     def _described(self, visit: Visit, rows: Ints) -> tuple[Floats, Dense, Floats]:
