@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from fastapi.routing import iter_route_contexts
 from support.service import in_process
 
 PUBLIC = {"/healthz", "/readyz", "/metrics"}
@@ -47,6 +48,13 @@ def test_every_route_has_its_access_rule(keyed):
     assert not {401, 403, 500} & set(statuses(keyed, Authorization=f"bearer {keyed.keys.admin}").values())
 
 
+def test_of_the_undocumented_routes_only_the_pages_are_public(keyed):
+    app = keyed.client.app
+    undocumented = {route.path for route in iter_route_contexts(app.routes)} - set(app.openapi()["paths"])
+    public = {path for path in undocumented if keyed.client.get(path).status_code != 401}
+    assert public == {"/", "/docs", "/openapi.json"}
+
+
 def test_a_401_says_where_the_key_is(keyed):
     reply = keyed.client.get("/users/1/recommendations")
     assert "kgrec keys" in reply.json()["detail"] and reply.headers["WWW-Authenticate"] == "Bearer"
@@ -74,6 +82,15 @@ def test_without_keys_admin_routes_still_need_theirs(keyless):
 )
 def test_another_sites_page_cannot_use_a_keyless_server(keyless, headers):
     assert set(statuses(keyless, **headers).values()) == {403}
+
+
+def test_no_server_gives_another_site_leave_to_read_or_send(keyed, keyless):
+    asking = {"Origin": "http://shop.example", "Access-Control-Request-Method": "POST"}
+    for api in (keyed, keyless):
+        for method, path in (("OPTIONS", "/interactions"), ("GET", "/healthz")):
+            assert (
+                "access-control-allow-origin" not in api.client.request(method, path, headers=asking).headers
+            )
 
 
 @pytest.mark.parametrize("path", ["/", "/docs"])

@@ -26,6 +26,18 @@ def test_with_no_data_the_pages_say_how_to_import_some(page, two_workers):
     expect(page.card("Recommendations").get_by_role("link")).to_have_text(["alien"])
 
 
+def test_a_page_on_another_origin_cannot_write_to_a_keyless_server(page, two_workers, shop_server):
+    """A browser sends this request without asking first, although the page may not read the reply."""
+    send = """([url, user_id]) =>
+        fetch(url, {method: "POST", mode: "no-cors", body: JSON.stringify({user_id, item_id: "alien"})})"""
+    url = str(two_workers.client.base_url.join("/interactions"))
+    for origin, user_id, status in ((shop_server, "foreign", 404), (two_workers, "own", 200)):
+        page.goto(str(origin.client.base_url.join("/healthz")))
+        page.evaluate(send, [url, user_id])
+        two_workers.get(f"/users/{user_id}", status=status)
+    two_workers.call("DELETE", "/users/own", status=204)  # the other tests expect no data
+
+
 def test_traffic_adds_up_over_workers_and_leaves_out_polling(two_workers):
     before = two_workers.get("/overview/traffic")
     # Each request has its own connection, so that they spread over the workers.
