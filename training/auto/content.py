@@ -15,6 +15,7 @@ from kgrec.snapshot import Snapshot
 MOST_FACTS = 300_000  # the commonest
 ITERATIONS = 50
 PENALTY = 1.2  # times the mean squared length of an item's features
+SIZE_SHARE, LEAST_SIZE_SPREAD = 0.03, 0.5  # the first of that same length
 
 
 def item_facts(snapshot: Snapshot) -> Part:
@@ -52,21 +53,29 @@ def item_facts(snapshot: Snapshot) -> Part:
 
 
 def content_part(facts: Part, kdgat: Part, users_per_item: Array) -> Part:
-    """Features are √IDF. An item counts by the root of its users: a rare item's vector is mostly noise."""
+    """Features are the √IDF of each fact, and the log of their number: well-known items have more.
+
+    An item counts by the root of its users, because a rare item's vector is mostly noise.
+    """
     vectors, (offsets, columns, idf) = kdgat.arrays["item_vectors"], trained_facts(facts)
     weights = np.sqrt(users_per_item, dtype=np.float32)
     weights /= weights.mean()
     intercept, roots = weights @ vectors / len(vectors), np.sqrt(weights)[:, None]
-    features = sp.csr_array((np.sqrt(idf)[columns], columns, offsets), (len(offsets) - 1, len(idf)))[
+    having = sp.csr_array((np.sqrt(idf)[columns], columns, offsets), (len(offsets) - 1, len(idf)))[
         : len(vectors)
     ]
-    penalty = PENALTY * float((features.data**2).sum()) / len(vectors) + 1e-6
-    projection = np.sqrt(idf)[:, None] * ridge(
-        (features * roots).tocsr(), (vectors - intercept) * roots, penalty
-    )
-    mean_query = kdgat.arrays["user_vectors"].mean(axis=0)
-    fitted = {"projection": projection, "intercept": intercept, "mean_query": mean_query}
-    return Part({**facts.arrays, **fitted}, facts.info)
+    squared_length = float((having.data**2).sum()) / len(vectors)
+    sizes = np.log1p(np.diff(having.indptr), dtype=np.float32)
+    size_scale = (SIZE_SHARE * squared_length) ** 0.5 / max(float(sizes.std()), LEAST_SIZE_SPREAD)
+    features = sp.hstack([having, sp.csr_array(size_scale * (sizes - sizes.mean())[:, None])], format="csr")
+    slopes = ridge((features * roots).tocsr(), (vectors - intercept) * roots, PENALTY * squared_length + 1e-6)
+    fitted = {
+        "intercept": intercept,
+        "projection": np.sqrt(idf)[:, None] * slopes[:-1],
+        "size_slope": size_scale * slopes[-1],
+        "mean_query": kdgat.arrays["user_vectors"].mean(axis=0),
+    }
+    return Part({**facts.arrays, **fitted}, {**facts.info, "usual_size": float(sizes.mean())})
 
 
 def ridge(features: sp.csr_array, targets: Floats, penalty: float) -> Floats:

@@ -1,27 +1,27 @@
 """Vectors for items that had no events at training, estimated from their facts."""
 
+import math
 from itertools import repeat
 
 import numpy as np
 
 from ..arrays import Floats, Ints, Mask
 from ..bundle.format import Part
-from ..live.catalogue import UNKNOWN, ItemMap
+from ..live.catalogue import UNKNOWN
 from ..live.state import Live
 from .content import Content
+from .kdgat import KdgatModel
 
 # So many are scored on every request, for a place near the top. The rest follow the pool.
 MOST_CONTENDERS = 2_000
 
 
 class Newcomers:
-    def __init__(
-        self, live: Live, part: Part, content: Content, items: ItemMap, item_vectors: Floats
-    ) -> None:
-        self.catalogue, self._content, self._items = live.catalogue, content, items
-        self._arrays, self._trained_vectors = part.arrays, item_vectors
+    def __init__(self, live: Live, part: Part, content: Content, kdgat: KdgatModel) -> None:
+        self.catalogue, self._content, self._items = live.catalogue, content, kdgat.items
+        self._arrays, self._usual_size, self._encoder = part.arrays, part.info["usual_size"], kdgat.encoder
         self._slots: dict[int, int] = {}
-        self._vectors = np.zeros((16, item_vectors.shape[1]), np.float32)
+        self._vectors = np.zeros((16, len(part.arrays["intercept"])), np.float32)
         self._priorities = np.full(16, np.nan)  # NaN where no known fact places the item
         self._contenders: tuple[Ints, Floats] | None = None
         self._place(np.arange(len(self.catalogue), dtype=np.int32))
@@ -52,7 +52,7 @@ class Newcomers:
     def vectors(self, rows: Ints) -> Floats:
         """For any catalogue rows: the trained vector, or the estimate, or zeros."""
         trained = self._items.to_model(rows)
-        vectors = self._trained_vectors[trained]
+        vectors = self._encoder.item_vectors[trained]
         for position in np.flatnonzero(trained == UNKNOWN).tolist():
             slot = self._slots.get(int(rows[position]))
             vectors[position] = 0 if slot is None else self._vectors[slot]
@@ -67,8 +67,17 @@ class Newcomers:
         return self.vectors(np.array([row]))[0]
 
     def _from_facts(self, facts: list[int]) -> Floats:
-        """intercept + Σ projection[fact], the ridge regression that training fitted."""
+        """intercept + Σ projection[fact], from the ridge regression that training fitted."""
         return self._arrays["intercept"] + self._arrays["projection"][np.array(facts, int)].sum(axis=0)
+
+    def _estimate(self, facts: list[int]) -> Floats:
+        vector = (
+            self._from_facts(facts) + (math.log1p(len(facts)) - self._usual_size) * self._arrays["size_slope"]
+        )
+        if self._encoder.is_cosine:  # a regression shrinks, and this goes halfway back to length one
+            direction = vector[: self._encoder.width]
+            direction /= (direction @ direction + 1e-20) ** 0.25
+        return vector
 
     def _place(self, rows: Ints) -> None:
         for row in rows[self._items.to_model(rows) == UNKNOWN].tolist():
@@ -79,7 +88,7 @@ class Newcomers:
             if slot == len(self._vectors):
                 self._vectors = np.pad(self._vectors, ((0, slot), (0, 0)))
                 self._priorities = np.pad(self._priorities, (0, slot), constant_values=np.nan)
-            vector = self._from_facts(facts)
+            vector = self._estimate(facts)
             is_new = self._content.trained_row(row) is None
             self._vectors[slot] = vector if facts else 0
             self._priorities[slot] = 1e6 * is_new + vector @ self._arrays["mean_query"] if facts else np.nan

@@ -74,7 +74,7 @@ class Recommender:
             items = ItemMap(live.catalogue, Texts(parts[KDGAT].arrays, "item_ids"))
             kdgat = KdgatModel(UserEncoder(parts[KDGAT]), index, items)
             self.content = Content(live, parts[CONTENT], items)
-            newcomers = Newcomers(live, parts[CONTENT], self.content, items, kdgat.encoder.item_vectors)
+            newcomers = Newcomers(live, parts[CONTENT], self.content, kdgat)
             auto = AutoModel(parts[AUTO], kdgat, self.content, newcomers, live.feedback, self.scale)
             self.scale = auto.scale
             self.models |= {"kdgat": kdgat, "auto": auto}
