@@ -1,6 +1,6 @@
 """For a user with attributes and no events: what is popular now, tilted towards what such users like.
 
-score = ln(recent popularity) + (Σ the leaning of each attribute value) · the item's vector
+score = ln(recent popularity) + TRUST × (Σ the leaning of each attribute value) · the item's vector
 """
 
 from collections.abc import Sequence
@@ -18,6 +18,7 @@ from ..newcomers import Newcomers
 from ..retrieval import retrieve
 
 CANDIDATES = 300  # by taste, and as many again by popularity
+TRUST = 0.4  # leanings overlap, and are measured on the users that they were fitted to
 
 
 class LikeMindedModel(Model[Floats]):
@@ -47,7 +48,9 @@ class LikeMindedModel(Model[Floats]):
 
     def scores(self, taste: Floats, rows: Ints) -> Scored:
         (trained, model_rows), (new, vectors) = self.items.among(rows), self._newcomers.among(rows)
-        estimates = vectors @ taste + self._popularity.min()
+        # With no popularity to go by, new items come low, in the order that such a user would give them.
+        estimates = vectors @ (self._arrays["user_mean"] + taste)
+        estimates += self._popularity.min() - estimates.max(initial=0)
         return Scored(
             np.concatenate([trained, new]), np.concatenate([self._scores(taste, model_rows), estimates])
         )
@@ -56,7 +59,7 @@ class LikeMindedModel(Model[Floats]):
         return Influence(NOTHING.rows, np.empty((0, len(rows)), np.float32))
 
     def _leaning(self, person: Person) -> Floats:
-        return self._arrays["fact_leanings"][person.facts - len(self._popularity)].sum(axis=0)
+        return TRUST * self._arrays["fact_leanings"][person.facts - len(self._popularity)].sum(axis=0)
 
     def _scores(self, leaning: Floats, rows: Ints) -> Floats:
         return self._popularity[rows] + dots(self._encoder.item_vectors, rows, leaning)
