@@ -26,6 +26,7 @@ from measuring import Cost, fresh_home, measured
 
 TRAIN = ["train", "--only", "ratings", "--device", "cpu", "--threads", "1"]
 FOLDS = 5
+SINGLE_PAIRS = 2_000
 CATALOGUE = ("items", "users", "triples")
 
 
@@ -53,7 +54,7 @@ def columns(path):
 
 
 def timed_predictions(home, user_ids, item_ids):
-    """What `kgrec predict` does between reading its file and writing the result."""
+    """What `kgrec predict` does between reading its file and writing the result; then one pair at a time."""
     from kgrec.live.state import Live
     from kgrec.rating.pairs import Pairs
     from kgrec.rating.predictor import Predictor
@@ -65,7 +66,13 @@ def timed_predictions(home, user_ids, item_ids):
     predictor, started = Predictor(live), time.process_time()
     pairs = Pairs(live.catalogue, user_ids, item_ids)
     estimates = pairs.estimates(predictor, live.load_profiles(pairs.users))
-    return estimates, time.process_time() - started
+    seconds, random = time.process_time() - started, np.random.default_rng(0)
+    users = random.permutation(pairs.users)[:SINGLE_PAIRS].tolist()
+    items = random.choice(sorted(set(item_ids)), len(users)).tolist()
+    profiles, started = live.load_profiles(users), time.process_time()
+    for user_id, item_id, profile in zip(users, items, profiles, strict=True):
+        Pairs(live.catalogue, [user_id], [item_id]).predictions(predictor, [profile])
+    return estimates, seconds, (time.process_time() - started) / len(users)
 
 
 def myfm(known, test):
@@ -127,10 +134,11 @@ def compare(arguments, fold, home):
     user_ids, item_ids, _ = columns(folder / "test.csv")
     for preset in arguments.presets:
         training = home.kgrec(*TRAIN, "--preset", preset, *(f"--set={change}" for change in arguments.set))
-        found, seconds = timed_predictions(home, user_ids, item_ids)
+        found, seconds, alone = timed_predictions(home, user_ids, item_ids)
         show(preset, fold, truth, found.ratings, training, seconds)
         held, widths = (found.lows <= truth) & (truth <= found.highs), found.highs - found.lows
         print(f"  intervals hold {held.mean():.1%}, and are {widths.mean():.2f} wide")
+        print(f"  one pair alone, of a random user and item, takes {1e6 * alone:.0f} µs")
         print(f"  validation: {home.version().metrics}", flush=True)
     for name in arguments.peers:
         wall, cpu, peak = measured([arguments.peer_python, __file__, folder, "--be", name])

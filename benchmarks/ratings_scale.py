@@ -53,7 +53,7 @@ def main():
         print("import:", home.kgrec("import", path), flush=True)
         print("train:", home.kgrec(*TRAIN, "--preset", arguments.preset), flush=True)
         ids = (test[name].astype(str).tolist() for name in ("user_id", "item_id"))
-        found, seconds = timed_predictions(home, *ids)
+        found, seconds, _ = timed_predictions(home, *ids)
         errors = found.ratings - test["rating"]
         print(f"predict: RMSE {np.sqrt(np.mean(errors**2)):.4f}, {1e6 * seconds / len(errors):.0f} µs a pair")
 

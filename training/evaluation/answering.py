@@ -31,7 +31,7 @@ class Respondent:
         blank: dict[str, Any] = {"settings": {}, "metrics": {}, "timings": {}, "notes": []}
         with self._database.write() as (connection, revision):
             changes.record(connection, revision, "item", brief.event_counts)
-            counts = {"data_revision": revision, "last_event": 0, "events": 0}
+            counts: dict[str, Any] = {"data_revision": revision, "last_event": 0, "events": 0}
             versions.publish(connection, versions.Trained(checksum=brief.checksum, **counts, **blank))
         self._live = Live.open(self._database, brief.settings)
         self._recommender = Recommender(self._live)

@@ -15,7 +15,7 @@ from .intervals import Estimate, mean_of
 from .metrics import RANKING, coverage, novelty
 from .questions import Question
 from .results import Figures, Group, NewItems, Ranking
-from .rivals.ease import PENALTIES, ease_lists
+from .rivals.ease import EXACT_ITEMS, PENALTIES, ease_lists
 from .rivals.knn import knn_lists
 from .rivals.lists import Histories
 
@@ -53,6 +53,7 @@ def compare(exam: Exam, answers: Mapping[str, Ints], feedback: Feedback, run: Ru
         groups=[*_by_history(exam, marks), *_on_new_items(exam, lists)],
         among_new_items=_among_new_items(exam, answers[AMONG_NEW], run.seed),
         ease_penalty=penalty,
+        ease_is_exact=len(exam.known.item_ids) <= EXACT_ITEMS,
     )
 
 

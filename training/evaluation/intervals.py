@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from kgrec.arrays import Floats
+from kgrec.arrays import Array, Floats
 
 RESAMPLES = 1_000
 LEVEL = 0.95
@@ -39,7 +39,7 @@ def mean_of(per_user: Floats) -> Estimate:
     return Estimate.of(resampled_means(per_user))
 
 
-def resampled_means(per_user: Floats) -> Floats:
+def resampled_means(per_user: Array) -> Floats:
     """The mean, and then that of each resample."""
     return np.append(per_user.mean(), _shares(len(per_user)) @ per_user.astype(np.float32))
 

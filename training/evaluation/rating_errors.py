@@ -23,7 +23,7 @@ def rating_errors(known: Snapshot, test: Log, predicted: Floats, scale: Scale) -
     rated, item_count = known.log.latest_ratings(), len(known.item_ids)
     models = {MODEL: predicted} | simple_ratings(rated, item_count, scale, test.users, test.events.items)
     _, users = np.unique(test.users, return_inverse=True)
-    pairs = resampled_means(np.bincount(users).astype(np.float64))
+    pairs = resampled_means(np.bincount(users))
 
     def over_pairs(values: Floats) -> Floats:
         return resampled_means(np.bincount(users, values)) / pairs

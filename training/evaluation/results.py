@@ -44,6 +44,7 @@ class Ranking:
     groups: list[Group]
     among_new_items: NewItems | None
     ease_penalty: float
+    ease_is_exact: bool
 
 
 @dataclass(frozen=True)

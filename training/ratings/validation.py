@@ -45,7 +45,8 @@ def calibrate(signals: Signals, truth: Floats, units: Units, blend: bool) -> Cal
     def rmse(ratings: Floats) -> float:
         return float(np.sqrt(np.square(ratings.clip(*bounds) - truth).mean())) * units.deviation
 
-    metrics, weights = {}, np.empty(0)
+    metrics = {}
+    weights: Floats = np.empty(0)
     if blend:
         metrics["rmse_factors"] = rmse(signals.base)
         terms = correction_terms(signals)

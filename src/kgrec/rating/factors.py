@@ -51,10 +51,8 @@ def _tastes(
         start, stop = raters.offsets[user], raters.offsets[user + 1]
         if start == stop:
             continue
-        items, own_traits = (
-            raters.items[start:stop],
-            traits.rows[traits.offsets[user] : traits.offsets[user + 1]],
-        )
+        items = raters.items[start:stop]
+        own_traits = traits.rows[traits.offsets[user] : traits.offsets[user + 1]]
         prior = _prior_mean(items, own_traits + len(biases), weights)
         taste, lower, own_noise[user] = _posterior(
             items, raters.ratings[start:stop], prior, biases, vectors, noise
@@ -167,4 +165,4 @@ def _cholesky(gram: Floats, ridge: float) -> Floats:
 
 @kernel()
 def _padded(count: int) -> int:
-    return count + LANES - 1 & -LANES
+    return (count + LANES - 1) & -LANES

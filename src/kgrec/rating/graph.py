@@ -12,7 +12,8 @@ class Graph:
     """Each item's facts lie between two `fact_offsets`, weighted by rarity to unit length."""
 
     def __init__(self, arrays: Mapping[str, Array]) -> None:
-        self._facts = arrays["fact_offsets"].view(np.uint64), arrays["facts"], arrays["fact_weights"]
+        offsets: Array = arrays["fact_offsets"].view(np.uint64)  # unsigned indexes are quicker in numba
+        self._facts = offsets, arrays["facts"], arrays["fact_weights"]
         self._fact_count = int(arrays["facts"].max(initial=0)) + 1
 
     def corrections(self, raters: Raters, residuals: Floats, targets: Ragged) -> Floats:

@@ -1,6 +1,7 @@
 """User-based collaborative filtering: equations 2 to 4 of KG-LSTM-UserCF.
 
 One user is compared with an item's raters when they ask, so there is no users × users matrix.
+Kernels that call each other stay in one file, since numba's cache only notices edits to the caller's.
 """
 
 from collections.abc import Mapping
@@ -40,11 +41,13 @@ class Stored(NamedTuple):
 class Neighbours:
     def __init__(self, arrays: Mapping[str, Array], count: int, similarity: str, damping: float) -> None:
         offsets, raters, sizes = arrays["rater_offsets"], arrays["raters"], arrays["user_sizes"]
+        item_bits, bits = _as_bits(offsets, raters, len(sizes))
         self._stored = Stored(
             offsets,
             raters,
             arrays["rater_deviations"],
-            *_as_bits(offsets, raters, len(sizes)),
+            item_bits,
+            bits,
             sizes,
             arrays["user_centre"],
             arrays["user_vectors"],
@@ -173,7 +176,7 @@ def _as_bits(offsets: Ints, raters: Ints, users: int) -> tuple[Ints, Ints]:
 
 
 @kernel()
-def _nearest(raters: Ints, rankings: Floats, count: int) -> Ints:
+def _nearest(raters: Ints, rankings: Floats, count: int) -> Array:
     """The places of the raters who are in the top `count` of any ranking. Ties go to the first."""
     places, values = np.empty(len(raters) + 1, np.uint32), np.empty(len(raters), np.float32)
     chosen = np.zeros(len(raters), np.bool_)

@@ -2,6 +2,7 @@
 
 import io
 import math
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
@@ -16,7 +17,9 @@ from .sections import Section
 ACCENT, PLAIN, TEXT, LINE = "#4b3fdb", "#7c8196", "#181a24", "#e7e8ee"
 STRESSED = {*OURS, MODEL, WITH}
 MOST_ACROSS = 3
-STYLE = {
+STYLE: dict[Any, Any] = {
+    "figure.constrained_layout.hspace": 0.08,
+    "figure.constrained_layout.wspace": 0.06,
     "font.size": 9.5,
     "svg.hashsalt": "kgrec",  # the same figures give the same file
     "text.color": TEXT,
@@ -33,11 +36,7 @@ def plot(section: Section) -> bytes:
     down, labels = math.ceil(len(section.panels) / across), len(next(iter(section.panels.values())))
     with mpl.rc_context(STYLE):
         figure = Figure((10, down * (0.75 + 0.27 * labels)), layout="constrained")
-        figure.get_layout_engine().set(wspace=0.06, hspace=0.08)  # type: ignore[union-attr, call-arg]
-        # Panels that are a table's rows hold one metric, so they share its scale.
-        grid = figure.subplots(
-            down, across, sharex=section.panels is section.rows, sharey=True, squeeze=False
-        )
+        grid = figure.subplots(down, across, sharex=section.has_one_scale, sharey=True, squeeze=False)
         for axes, (title, figures) in zip(grid.flat, section.panels.items(), strict=False):
             _draw(axes, title, figures, section.is_change)
         for unused in grid.flat[len(section.panels) :]:

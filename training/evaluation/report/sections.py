@@ -28,6 +28,7 @@ class Section:
     panels: dict[str, Figures]  # to plot: by title, then label
     remarks: list[str] = field(default_factory=list)
     is_change: bool = False  # its figures are differences, so their signs matter
+    has_one_scale: bool = False  # for all of its panels
 
     @property
     def columns(self) -> list[str]:
@@ -49,13 +50,16 @@ def sections(evaluation: Evaluation) -> list[Section]:
 
 def _overall(ranking: Ranking, k: int) -> Section:
     rows = _headed(ranking.models)
+    remarks = [f"EASE's penalty of {ranking.ease_penalty:,g} was tuned on part of the known events."]
+    if not ranking.ease_is_exact:
+        remarks.append("With so many items it is solved in blocks, so the exact EASE may score higher.")
     return Section(
         f"Lists of {k}",
         "Every unseen item is ranked. Coverage is the share of the catalogue that is in somebody's list. "
         "Novelty is in bits, and rises as the listed items get rarer.",
         rows,
         _columns(rows, "NDCG", "Coverage", "Novelty"),
-        [f"EASE's penalty of {ranking.ease_penalty:,g} was tuned on part of the known events."],
+        remarks,
     )
 
 
@@ -79,6 +83,7 @@ def _groups(ranking: Ranking, k: int) -> Section:
         rows,
         rows,
         [among_new_items(ranking.among_new_items, k)] if ranking.among_new_items else [],
+        has_one_scale=True,
     )
 
 

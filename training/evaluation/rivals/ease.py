@@ -12,7 +12,7 @@ from .lists import Histories, Leaders
 
 PENALTIES = (3, 10, 30, 100, 300, 1_000, 3_000, 10_000)
 EXACT_ITEMS = 5_000  # the cost grows with the cube
-BLOCK_TARGETS, BLOCK_INPUTS = 500, 1_500
+BLOCK_TARGETS, BLOCK_INPUTS = 1_000, 3_000
 
 
 def ease_lists(
