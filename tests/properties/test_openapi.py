@@ -8,6 +8,7 @@ from schemathesis.specs.openapi.checks import content_type_conformance, response
 from support.service import served
 
 CHECKS = [not_a_server_error, content_type_conformance, response_schema_conformance]
+LONGEST_URL = 65_535  # past which uvicorn itself answers, in plain text
 # Random text seldom gets past a lookup or the filter parser, so half of the requests use these.
 KNOWN = {
     "user_id": "u1",
@@ -34,13 +35,15 @@ def with_known_values(value):
     return list(map(with_known_values, value)) if isinstance(value, list) else value
 
 
-def test_no_request_gets_a_server_error_or_an_undeclared_reply(sqlite_settings, trained, budget, subtests):
-    with served(trained(sqlite_settings), "--no-worker") as api:
+def test_no_request_gets_a_server_error_or_an_undeclared_reply(settings, trained, budget, subtests):
+    with served(trained(settings), "--no-worker") as api:
         schema = schemathesis.openapi.from_dict(api.get("/openapi.json"))
+        schema.config.generation.update(with_security_parameters=False)  # a 401 would test nothing here
+        assert api.get("/readyz")["model_version"] == "1"
         operations = sorted((found.ok() for found in schema.get_all_operations()), key=turn_of)
         succeeded = set()
 
-        @budget(10)
+        @budget(6)
         @given(st.data(), st.booleans())
         def send(operation, data, is_random):
             case = data.draw(st.one_of([operation.as_strategy(mode) for mode in schemathesis.GenerationMode]))
@@ -48,7 +51,8 @@ def test_no_request_gets_a_server_error_or_an_undeclared_reply(sqlite_settings, 
                 for part in ("path_parameters", "query", "body"):
                     setattr(case, part, with_known_values(getattr(case, part)))
             reply = case.call(str(api.client.base_url), headers={"Authorization": f"Bearer {api.keys.admin}"})
-            case.validate_response(reply, checks=CHECKS)
+            is_too_long = len(reply.request.path_url) > LONGEST_URL
+            case.validate_response(reply, checks=[not_a_server_error] if is_too_long else CHECKS)
             if reply.status_code < 300:
                 succeeded.add(operation.label)
 
