@@ -104,9 +104,11 @@ class Shop(RuleBasedStateMachine):
     def teardown(self):
         self.stack.close()
 
-    @initialize(batch=st.lists(events, min_size=6, max_size=12))
-    def open(self, batch):
+    @initialize(batch=st.lists(events, min_size=6, max_size=12), is_untrained=st.booleans())
+    def open(self, batch, is_untrained):
         self.write(batch)
+        if not is_untrained:
+            self.retrain(warm_start=False)
 
     @rule(batch=st.lists(events, min_size=1, max_size=4))
     def write(self, batch):
