@@ -35,7 +35,8 @@ def test_a_generated_typescript_client_compiles(client_server, tmp_path):
     (tmp_path / "right.ts").write_text(example)
     (tmp_path / "wrong.ts").write_text(example.replace("k: 5", 'k: "five"'))
     subprocess.run(["sh", "-ec", commands], cwd=tmp_path, check=True)
-    compiler = ["npx", "tsc", "--strict", "--noEmit", "--module", "nodenext", "right.ts", "wrong.ts"]
+    options = ["--strict", "--noEmit", "--skipDefaultLibCheck", "--module", "nodenext"]
+    compiler = ["npx", "tsc", *options, "right.ts", "wrong.ts"]
     printed = subprocess.run(compiler, cwd=tmp_path, capture_output=True, text=True).stdout
     assert re.findall(r"^(\S+)\(\d+,\d+\): error", printed, re.M) == ["wrong.ts"], printed
 
