@@ -6,6 +6,7 @@ import typer
 
 from ..errors import InvalidInput
 from ..recipes.experiments import EXPERIMENTS, Experiment
+from ..startup import heavy_imports
 from .progress import progress_bars
 from .training_options import Changes, Device, DeviceOption, Threads, training_request
 
@@ -41,10 +42,11 @@ def experiment(
     if not len(snapshot.log.events):
         raise InvalidInput("There are no interactions to experiment on: run `kgrec import` first.")
 
-    from ..training.experiments.conduct import Scope, conduct
-    from ..training.experiments.report import markdown, save_figure
-    from ..training.experiments.summary import summarise
-    from ..training.run import choose_device, reuse_memory, use_threads
+    with heavy_imports():
+        from ..training.experiments.conduct import Scope, conduct
+        from ..training.experiments.report import markdown, save_figure
+        from ..training.experiments.summary import summarise
+        from ..training.run import choose_device, reuse_memory, use_threads
 
     use_threads(request.threads)
     reuse_memory()
