@@ -16,6 +16,8 @@ from .kdgat.plan import Plan
 from .run import Diverged, Run
 from .validation import Scorer, Validation
 
+EARLIER_SHARE = 0.5
+
 
 @dataclass
 class Best:
@@ -87,6 +89,9 @@ class Loop:
                 self.run.plot(f"validation {recipe.stop_on}@10", done, score)
                 if score >= best.score * (1 - recipe.tolerance) or not validate.can_steer:
                     weights = {name: tensor.clone() for name, tensor in model.state_dict().items()}
+                    # A refit ends at a low rate. This mean is as calm, so what is fitted on it carries over.
+                    for name, earlier in best.weights.items() if recipe.refit else ():
+                        weights[name].lerp_(earlier.to(self.run.device), EARLIER_SHARE)
                     best = Best(done, max(score, best.score), weights)
                 elif done - best.step >= recipe.patience * plan.validate_every:
                     break

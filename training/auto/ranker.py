@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from kgrec.arrays import Floats, Ints, Mask
+from kgrec.arrays import Floats, Mask
 from kgrec.ranking.auto.ranker import Ranker
 
 from ..holdout import is_surely_above
@@ -16,7 +16,7 @@ FOLDS = 3
 HIDDEN = 24
 STEPS, LISTS_PER_STEP, LEARNING_RATE = 200, 128, 0.02
 # Over the number of lists, so that with few users the weights stay near the plain blend.
-LINEAR_DECAY, NETWORK_DECAY = 400.0, 20.0
+LINEAR_DECAY, NETWORK_DECAY = 400.0, 10.0
 FEWEST_LISTS = 150
 
 
@@ -31,18 +31,18 @@ def plain_blend(weights: Floats) -> Ranker:
     return Ranker(weights, np.zeros((len(weights), 0), np.float32), nothing, nothing)
 
 
-def choose_ranker(lists: Lists, best: Choice, blend: Floats, usable: Mask, run: Run) -> Choice:
-    """A fitted blend, and then a network, each replaces the best so far if it surely beats it."""
+def choose_ranker(lists: Lists, given: Choice, blend: Floats, usable: Mask, run: Run) -> Choice:
+    """The best of a fitted blend and a network, if it surely beats the one given."""
     if lists.hits.any(axis=1).sum() < FEWEST_LISTS:
-        return best
-    folds: Ints = np.arange(len(lists)) % FOLDS
+        return given
+    best, folds = given, np.arange(len(lists)) % FOLDS
     for name, hidden in (("fitted blend", 0), ("learned ranker", HIDDEN)):
         rankers, ndcg = [], np.zeros(len(lists))
         for fold in range(FOLDS):
             run.report("Fitting the ranker", (bool(hidden) * FOLDS + fold) / (2 * FOLDS))
             rankers.append(_fit(lists[folds != fold], blend, usable, hidden, run.seed + fold))
             ndcg[folds == fold] = lists[folds == fold].ndcg(rankers[-1])
-        if is_surely_above(ndcg, best.ndcg):
+        if is_surely_above(ndcg, given.ndcg) and ndcg.mean() > best.ndcg.mean():
             best = Choice(name, _mean_of(rankers), ndcg)
     return best
 
