@@ -69,7 +69,7 @@ class AutoFitter:
         if earlier and (kept := self.kept_from(earlier)):
             rankers.insert(0, kept[1][:2])
         best = max((Choice(name, r, lists.ndcg(r)) for name, r in rankers), key=lambda one: one.ndcg.sum())
-        usable = np.array([by_time or not name.endswith(("recent", "latest")) for name in FEATURES])
+        usable = np.array([by_time or not name.endswith(("recent", "latest", "timed")) for name in FEATURES])
         return blend[:SIGNALS], choose_ranker(lists, best, blend, usable, self.run)
 
     def kept_from(self, earlier: Part) -> tuple[Floats, Choice] | None:

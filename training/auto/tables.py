@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from kgrec.arrays import Array, Floats, damped_means, offsets_of
+from kgrec.arrays import Array, Floats, Ints, damped_means, offsets_of, rows_of
 from kgrec.bundle.data import recent_popularity
 from kgrec.feedback import Feedback
 from kgrec.history import Log, Profile
@@ -42,7 +42,7 @@ def signal_tables(
     )
     return {
         **_csr_arrays("", stacked),
-        "item_statistics": _item_statistics(every, count),
+        "item_statistics": _item_statistics(offsets, every, count),
         **_trends(log, count),
         "item_mean": encoder.item_vectors.mean(axis=0),
         "item_covariance": np.cov(encoder.item_vectors.T, bias=True).astype(np.float32),
@@ -73,14 +73,20 @@ def serving_tables(snapshot: Snapshot, encoder: UserEncoder) -> dict[str, Array]
     }
 
 
-def _item_statistics(every: Opinions, count: int) -> Floats:
-    """Each item's log users, and its mean rating less everyone's."""
-    rated = ~np.isnan(every.places)
-    places = every.places[rated] - (every.places[rated].mean() if rated.any() else 0)
-    columns = (
+def _item_statistics(offsets: Ints, every: Opinions, count: int) -> Floats:
+    """Each item's log users, its mean rating, and how late in a history it tends to come, in two ways."""
+    owners, rated = rows_of(offsets), ~np.isnan(every.places)
+    positions = np.arange(len(owners)) - offsets[owners]
+
+    def above_the_usual(items: Ints, values: Floats) -> Floats:
+        return damped_means(items, values - (values.mean() if len(values) else 0), count, 5)
+
+    columns = [
         np.log1p(np.bincount(every.items, minlength=count)),
-        damped_means(every.items[rated], places, count, 5),
-    )
+        above_the_usual(every.items[rated], every.places[rated]),
+        above_the_usual(every.items, np.log1p(positions)),
+        above_the_usual(every.items, (positions + 0.5) / np.diff(offsets)[owners]),
+    ]
     return np.stack(columns, axis=1).astype(np.float32)
 
 
