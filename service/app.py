@@ -63,7 +63,6 @@ def create_app(settings: Settings, keyless: bool = False) -> FastAPI:
         lifespan=lifespan,
         static_url=DOCS_ASSETS,
         redoc_url=None,
-        swagger_ui_oauth2_redirect_url=None,
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
