@@ -49,7 +49,9 @@ class DirectRoutes:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         for route in self._routes:
-            if scope.get("method") in route.methods and (match := route.path_regex.match(scope["path"])):
+            if scope.get("method") in (route.methods or ()) and (
+                match := route.path_regex.match(scope["path"])
+            ):
                 scope["route"] = route
                 reply = await route.answer(StrictJsonRequest(scope, receive), match.groupdict())
                 return await reply(scope, receive, send)

@@ -38,13 +38,14 @@ latency_of, lists_from = cache(LATENCY.labels), cache(LISTS.labels)
 class FromDatabase(Collector):
     """Read at each scrape, so every worker gives the same answer."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database | None) -> None:
         self._database = database
 
     def collect(self) -> Iterator[Metric]:
         counts = None
-        with suppress(Unavailable):
-            active, counts = versions.active(self._database), jobs.count_by_state(self._database)
+        if self._database:
+            with suppress(Unavailable):
+                active, counts = versions.active(self._database), jobs.count_by_state(self._database)
         yield GaugeMetricFamily("kgrec_database_up", "Whether the database answers.", counts is not None)
         if counts is None:
             return
@@ -68,7 +69,7 @@ def of_all_workers() -> CollectorRegistry:
     return registry
 
 
-def exposition(database: Database) -> bytes:
+def exposition(database: Database | None) -> bytes:
     registry = of_all_workers()
     registry.register(FromDatabase(database))
     return generate_latest(registry)

@@ -1,3 +1,5 @@
+import asyncio
+
 from fastapi import Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -26,5 +28,7 @@ async def readiness(runtime: RuntimeDep) -> Readiness:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def prometheus_metrics(runtime: RuntimeDep) -> Response:
-    return Response(metrics.exposition(runtime.database), media_type=CONTENT_TYPE_LATEST)
+async def prometheus_metrics(runtime: RuntimeDep) -> Response:
+    # The view has a deadline, so a database that hangs does not hang the scrape.
+    database = None if (await runtime.follower.view()).stale else runtime.database
+    return Response(await asyncio.to_thread(metrics.exposition, database), media_type=CONTENT_TYPE_LATEST)

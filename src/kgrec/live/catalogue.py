@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from itertools import repeat
 from typing import TYPE_CHECKING
@@ -17,6 +18,7 @@ if TYPE_CHECKING:  # training reads this module on machines that have no databas
     from ..store.changes import ItemState
 
 UNKNOWN = -1
+LEADERS = 200
 COLUMNS = {"exists": np.bool_, "available": np.bool_, "popularity": np.float64}
 
 
@@ -28,7 +30,9 @@ class Catalogue:
         self.states: list[ItemState | None] = []
         self._rows: dict[str, int] = {}
         self._columns: dict[str, Array] = {name: np.zeros(64, dtype) for name, dtype in COLUMNS.items()}
-        self._id_order = np.empty(0, np.int32)
+        self._id_order = self._by_id = np.empty(0, np.int32)
+        self._leaders: Ints | None = None
+        self._bar = 0.0
         self._trained = trained
         self.enrol(list(trained.item_ids) if trained else [])
 
@@ -52,11 +56,25 @@ class Catalogue:
     @property
     def id_order(self) -> Ints:
         """Each item's place among the sorted ids, which is how ties break."""
-        if len(self._id_order) != len(self):
-            order = np.empty(len(self), np.int32)
-            order[sorted(range(len(self)), key=self.ids.__getitem__)] = np.arange(len(self))
-            self._id_order = order
+        if len(self._by_id) < len(self):
+            key = self.ids.__getitem__
+            added = sorted(range(len(self._by_id), len(self)), key=key)
+            self._by_id = np.insert(
+                self._by_id, [bisect(self._by_id, key(row), key=key) for row in added], added
+            )
+            self._id_order = np.empty(len(self), np.int32)
+            self._id_order[self._by_id] = np.arange(len(self))
         return self._id_order
+
+    @property
+    def most_popular(self) -> Ints:
+        """Every row whose popularity is above a bar, which about `LEADERS` rows pass. In no order."""
+        if self._leaders is None:
+            self._bar = (
+                float(np.quantile(self.popularity, 1 - LEADERS / len(self))) if len(self) > LEADERS else 0
+            )
+            self._leaders = np.flatnonzero(self.popularity > self._bar)
+        return self._leaders
 
     def title(self, row: int) -> str | None:
         return state.title if (state := self.states[row]) else None
@@ -105,6 +123,8 @@ class Catalogue:
             old_rows = rows < len(self._trained.item_events)
             then = rows[old_rows]
             popularity[old_rows] += self._trained.popularity[then] - self._trained.item_events[then]
+        if ((self.popularity[rows] > self._bar) != (popularity > self._bar)).any():
+            self._leaders = None
         self.popularity[rows] = np.maximum(popularity, 0)
         return np.array(redescribed, np.int32)
 

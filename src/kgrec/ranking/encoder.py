@@ -1,7 +1,7 @@
 """ML-KDGATMoco's user encoder without torch. It gives exactly the vector that training would."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,8 +61,8 @@ class UserEncoder:
     def encode(self, person: Person, items: Ints, weights: Floats) -> Encoded:
         """For distinct items. One of weight w counts as w parallel edges, and as none unless w > 0."""
         start = self._arrays["starts"][person.start], self._arrays["start_parts"][person.start]
-        layers = *self._weights, self._slope, self._readout
-        return Encoded(*_encode(items, weights, person.facts, *start, *layers, self.is_cosine))
+        layers: tuple[Any, ...] = *self._weights, self._slope, self._readout, self.is_cosine
+        return Encoded(*_encode(items, weights, person.facts, *start, *layers))
 
     def influence(self, encoded: Sequence[Encoded], items: Ints, targets: Floats) -> Floats:
         """How much of each target's score would go with each item, to first order: [items, targets].
@@ -76,7 +76,8 @@ class UserEncoder:
         pulls, (_, _, values, w1, w2) = targets[..., : self.width], self._weights
         if self.is_cosine:  # back through the two scalings to length one, and the readout between them
             (w3, _, w4, _), joined = self._readout, states[:, :, 1:].reshape(len(encoded), 1, -1)
-            pulls = _across(pulls, vector[..., : self.width]) / length[..., None].astype(np.float32)
+            pulls = _across(pulls, vector[..., : self.width])
+            pulls /= length[..., None]
             pulls += _back(_back(pulls, w4) * (units > 0), w3)
             size = np.sqrt(np.vecdot(joined, joined) + 1e-20)[..., None]
             pulls = _across(pulls, joined / size) / size
@@ -163,7 +164,7 @@ def _encode(
     joined += _times(units, w4) + b4
     vector, length = np.ones(layers * d + 1, np.float32), _length(joined)
     vector[:-1] = joined / length
-    return vector, shares, states, heard, units, length
+    return vector, shares, states, heard, units, float(length)
 
 
 @kernel()

@@ -24,7 +24,7 @@ class Query(NamedTuple, Generic[Taste]):
         """Equal keys give equal pools, in any process with the same bundle."""
         digest = hashlib.sha256(repr(list(map(len, self.inputs))).encode())
         for piece in self.inputs:
-            digest.update(piece)
+            digest.update(piece)  # type: ignore[arg-type]
         return digest.hexdigest()[:32]
 
 

@@ -38,7 +38,7 @@ class Reasons:
         """The items of a history that still exist, and that the user did not dislike."""
         opinions = opinions_of(profile.events, self._feedback, self._scale)
         keep = (opinions.verdicts() > 0) & self._catalogue.exists[opinions.items]
-        return Opinions(*(column[keep] for column in opinions))
+        return Opinions(opinions.items[keep], opinions.weights[keep], opinions.places[keep])
 
     def from_history(self, profile: Profile, influence: Influence | None, rows: Ints) -> list[list[Reason]]:
         """Cites the history item that adds most to each score, unless the user disliked it."""

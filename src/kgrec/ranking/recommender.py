@@ -18,7 +18,7 @@ from ..rating.predictor import Predictor
 from ..rating.scale import Scale
 from ..records import Action
 from ..replies import Interest, Reason
-from ..rules.arrangement import NOTHING, Scored
+from ..rules.arrangement import NOTHING, Scored, best
 from ..rules.options import ListOptions, RecommendOptions, SimilarOptions
 from ..rules.pages import Pages
 from .auto.model import AutoModel
@@ -170,7 +170,10 @@ class Recommender:
         return NOTHING.rows if include_seen else self.live.feedback.hidden(profile.events, time.time())
 
     def _popular(self, options: ListOptions, left_out: Ints) -> Listing:
-        items = self.pages.page(NOTHING, lambda rows: NOTHING, options, left_out)
+        catalogue = self.live.catalogue
+        rows = catalogue.most_popular
+        head = best(Scored(rows, catalogue.popularity[rows]), len(rows), catalogue.id_order)
+        items = self.pages.page(head, lambda rows: NOTHING, options, left_out)
         reasons = list(map(self.reasons.from_popularity, items.rows.tolist())) if options.explain else None
         return Listing(items, "popular", reasons)
 

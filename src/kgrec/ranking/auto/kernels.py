@@ -152,9 +152,9 @@ def joined_candidates(
     while cut > 1 and above + having[cut] < count:
         cut, above = cut - 1, above + having[cut]
     size, room_for_ties = len(retrieved), 2 * count - above
-    for slot, grade in enumerate(grades):
+    for place, grade in enumerate(grades):
         if grade > cut or (grade == cut and room_for_ties):
-            rows[size], scores[size] = keys[slot], blended[slot]
+            rows[size], scores[size] = keys[place], blended[place]
             size, room_for_ties = size + 1, room_for_ties - (grade == cut)
     return rows[:size], scores[:size]
 
