@@ -19,6 +19,7 @@ FADED = 1e-3
 # Three item-item matrices, stacked in one CSR: EASE, cosine neighbours and transitions.
 MATRICES = 3
 TRANSITIONS, TRANSITION_REACH = 2, 60  # only the latest items lead anywhere
+CHANCE_DISLIKES, TELLING_IDF = 2, 1.5
 EMPTY = -1
 
 
@@ -178,7 +179,8 @@ def fact_overlap(
 ) -> Floats:
     """For each row, over its facts: the history's weight, its recent weight, and the aversion.
 
-    The aversion is from 0 to 1, and above 0 if the facts are those of more disliked items than liked ones.
+    The aversion is from 0 to 1: how far dislikes outweigh likes among the items that share the row's facts,
+    or, by more than chance, among those that share any one telling fact.
     """
     entries = 0
     for item in items:
@@ -194,16 +196,19 @@ def fact_overlap(
             _add_scaled(tally, _claimed(keys, fact, len(idf)), read, np.float32(1))
     overlap = np.zeros((len(rows), 3), np.float32)
     for position, row in enumerate(rows):
-        whole = recent = net = evidence = size = np.float32(0)
+        whole = recent = net = evidence = size = worst = np.float32(0)
         for fact in facts[offsets[row] : offsets[row + 1]]:
             slot, weight = _slot(keys, fact, len(idf)), idf[np.uint32(fact)] ** 2
             whole, recent = whole + weight * tally[slot, 0], recent + weight * tally[slot, 1]
             net, evidence = net + weight * tally[slot, 2], evidence + weight * tally[slot, 3]
             size += weight
+            excess = -tally[slot, 2] - np.float32(CHANCE_DISLIKES)
+            if excess > 0 and weight > TELLING_IDF**2:
+                worst = max(worst, excess / tally[slot, 3])
         if evidence > 0:
             overlap[position, 0] = np.arcsinh(whole / np.sqrt(size * len(items)))
             overlap[position, 1] = np.arcsinh(recent / np.sqrt(size))
-            overlap[position, 2] = np.maximum(-net, 0) / evidence
+            overlap[position, 2] = max(-net / evidence, worst)
     return overlap
 
 
