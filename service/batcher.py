@@ -2,18 +2,22 @@
 
 import asyncio
 import contextvars
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+TURNS_TO_JOIN = 4  # of the event loop, to send a reply, and to read and start the next request
+
 
 class Batcher(Generic[T, R]):
     """Runs one batch at a time. Whatever is submitted joins a batch that starts after it arrived."""
 
-    def __init__(self, run: Callable[[list[T]], Awaitable[Sequence[R]]]) -> None:
-        self._run = run
+    def __init__(self, run: Callable[[list[T]], Awaitable[Sequence[R]]], gather_seconds: float = 0) -> None:
+        """For up to `gather_seconds`, a batch does not start while more keep joining it."""
+        self._run, self._gather_seconds = run, gather_seconds
         self._waiting: list[tuple[T, asyncio.Future[R]]] = []
         self._draining: asyncio.Task[None] | None = None
 
@@ -28,8 +32,10 @@ class Batcher(Generic[T, R]):
 
     async def _drain(self) -> None:
         try:
-            while batch := self._waiting:
-                self._waiting = []
+            while self._waiting:
+                if self._gather_seconds:
+                    await self._gather()
+                batch, self._waiting = self._waiting, []
                 try:
                     results = await self._run([item for item, _ in batch])
                 except Exception as error:
@@ -42,3 +48,10 @@ class Batcher(Generic[T, R]):
                             future.set_result(result)
         finally:
             self._draining = None
+
+    async def _gather(self) -> None:
+        until, count = time.monotonic() + self._gather_seconds, 0
+        while count < len(self._waiting) and time.monotonic() < until:
+            count = len(self._waiting)
+            for _ in range(TURNS_TO_JOIN):
+                await asyncio.sleep(0)

@@ -14,6 +14,7 @@ from .batcher import Batcher
 from .deadline import Deadline
 
 WRITE_SECONDS = LOCK_WAIT_SECONDS + 5
+GATHER_SECONDS = 0.005  # a commit costs as much as several requests, so fewer and fuller ones are faster
 # While the database is locked, waiting writes must leave memory, and places in the gateway, for reads.
 MOST_WAITING_EVENTS = 200_000  # at about 1 KB each
 MOST_WAITING_REQUESTS = limits.REQUESTS_IN_FLIGHT // 2
@@ -22,7 +23,7 @@ MOST_WAITING_REQUESTS = limits.REQUESTS_IN_FLIGHT // 2
 class Writer:
     def __init__(self, database: Database) -> None:
         self._database, self._deadline = database, Deadline()
-        self._commits: Batcher[Sequence[Event], int] = Batcher(self._commit)
+        self._commits: Batcher[Sequence[Event], int] = Batcher(self._commit, GATHER_SECONDS)
         self._waiting_events = self._waiting_requests = 0
 
     async def store(self, batch: Sequence[Event]) -> int:
