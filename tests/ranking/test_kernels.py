@@ -53,13 +53,15 @@ def test_shared_facts_are_weighted_by_squared_rarity(length):
     having = sp.random_array((ITEMS, facts), density=0.02, format="csr", rng=0)
     idf = read_only(np.linspace(0.5, 3, facts, dtype=np.float32))
     rows, dense = np.arange(200, dtype=np.int32), having.toarray() > 0
+    dense[[*items[1::2], 7], -1] = True  # a fact of every disliked item
+    having = sp.csr_array(dense)
     verdicts = np.resize(np.float32([1, -1]), length)
     found = kernels.fact_overlap(*parts_of(having)[:2], idf, items, readings, verdicts, rows)
 
     shared = dense[rows] * idf**2 @ dense[items].T
     whole = np.arcsinh(shared @ readings[0] / np.sqrt(dense[rows] @ idf**2 * length))
     aversion = np.maximum(-shared @ verdicts, 0) / np.maximum(shared.sum(axis=1), 1e-9)
-    excess = (-verdicts @ dense[items] - 2) / np.maximum(dense[items].sum(axis=0), 1) * (idf > 1.5)
+    excess = (-verdicts @ dense[items] - np.log(length + 1)) / np.maximum(dense[items].sum(axis=0), 1) * (idf > 1.5)
     aversion = np.maximum(aversion, (dense[rows] * excess).max(axis=1))
     assert aversion.any() and (excess > 0).any() == (length > 3)
     assert found[:, [0, 2]] == approx(np.column_stack([whole, aversion]), abs=1e-4)

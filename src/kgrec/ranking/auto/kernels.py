@@ -19,7 +19,7 @@ FADED = 1e-3
 # Three item-item matrices, stacked in one CSR: EASE, cosine neighbours and transitions.
 MATRICES = 3
 TRANSITIONS, TRANSITION_REACH = 2, 60  # only the latest items lead anywhere
-CHANCE_DISLIKES, TELLING_IDF = 2, 1.5
+TELLING_IDF = 1.5
 EMPTY = -1
 
 
@@ -195,6 +195,7 @@ def fact_overlap(
         for fact in facts[offsets[item] : offsets[item + 1]]:
             _add_scaled(tally, _claimed(keys, fact, len(idf)), read, np.float32(1))
     overlap = np.zeros((len(rows), 3), np.float32)
+    chance = np.float32(np.log(len(items) + 1))  # a longer history has more facts, and so longer runs of luck
     for position, row in enumerate(rows):
         whole = recent = net = evidence = size = worst = np.float32(0)
         for fact in facts[offsets[row] : offsets[row + 1]]:
@@ -202,7 +203,7 @@ def fact_overlap(
             whole, recent = whole + weight * tally[slot, 0], recent + weight * tally[slot, 1]
             net, evidence = net + weight * tally[slot, 2], evidence + weight * tally[slot, 3]
             size += weight
-            excess = -tally[slot, 2] - np.float32(CHANCE_DISLIKES)
+            excess = -tally[slot, 2] - chance
             if excess > 0 and weight > TELLING_IDF**2:
                 worst = max(worst, excess / tally[slot, 3])
         if evidence > 0:
