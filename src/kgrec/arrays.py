@@ -33,8 +33,10 @@ def kernel(*, parallel: bool = False, inline: bool = False) -> Callable[[Callabl
 
     # Reassociation lets sums vectorise; NaN and infinity keep their meaning.
     fastmath = {"reassoc", "contract", "arcp", "nsz"}
+    # A helper for inner loops allocates nothing, so it can skip the slow counting of references to arrays.
+    options = {"forceinline": True, "_nrt": False} if inline else {"parallel": parallel}
     decorator: Callable[[Callable[P, R]], Callable[P, R]] = numba.njit(
-        cache=True, nogil=True, parallel=parallel, fastmath=fastmath, error_model="numpy", forceinline=inline
+        cache=True, nogil=True, fastmath=fastmath, error_model="numpy", **options
     )
     return decorator
 

@@ -9,8 +9,9 @@ import torch
 
 from kgrec.arrays import Floats, Ints, Mask
 from kgrec.history import Log
+from kgrec.ranking.auto.features import FEATURES
 from kgrec.ranking.auto.ranker import Ranker
-from kgrec.ranking.auto.signals import FEATURES, Signals, Taste
+from kgrec.ranking.auto.signals import Signals, Taste
 from kgrec.ranking.model import POOL
 
 from ..holdout import CUT, hits_in, ndcg

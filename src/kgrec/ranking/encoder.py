@@ -10,6 +10,7 @@ from ..bundle.format import Part
 from ..bundle.texts import Vocabulary
 from ..facts import FactScheme
 from ..history import Profile
+from ..intrinsics import prefetch_row
 
 ATTENTION_SLOPE = np.float32(0.2)
 
@@ -126,8 +127,11 @@ def _encode(
 
     # π = softmax of a · LeakyReLU(W_h h' + W_t t' + W_r r')
     shares = np.full(len(tails), -np.inf, np.float32)
+    for tail in tails:
+        prefetch_row(tail_parts, tail)
     for edge in range(len(tails)):
         if weights[edge] > 0:
+            prefetch_row(values, tails[edge])
             theirs, score = tail_parts[tails[edge]], np.float32(0)
             for k in range(len(a)):
                 z = start_part[k] + theirs[k]
@@ -187,6 +191,7 @@ def dots(vectors: Floats, rows: Ints, query: Floats) -> Floats:
     """vectors[rows] @ query, rounded the same way whichever other rows are asked for."""
     products = np.empty(len(rows), np.float32)
     for position in range(len(rows)):
+        prefetch_row(vectors, rows[min(position + 4, len(rows) - 1)])
         vector, total = vectors[rows[position]], np.float32(0)
         for j in range(len(query)):
             total += vector[j] * query[j]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Floats, Ints, kernel
+from ..intrinsics import prefetch_row
 from .raters import Ragged, Raters
 
 NOISE_PRIOR = 12.0  # a user's noise is shrunk to everyone's as if by this many ratings
@@ -52,6 +53,9 @@ def _tastes(
         if start == stop:
             continue
         items = raters.items[start:stop]
+        for item in items:
+            prefetch_row(weights, item)
+            prefetch_row(vectors, item)
         own_traits = traits.rows[traits.offsets[user] : traits.offsets[user + 1]]
         prior = _prior_mean(items, own_traits + len(biases), weights)
         taste, lower, own_noise[user] = _posterior(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..arrays import Array, Floats, Ints, kernel
+from ..intrinsics import prefetch
 from .raters import Ragged, Raters
 
 
@@ -31,6 +32,9 @@ def _shared_residuals(
         sums = np.zeros(size, np.complex64)
         for at in range(raters.offsets[user], raters.offsets[user + 1]):
             item, residual = raters.items[at], residuals[at]
+            later = raters.items[min(at + 3, len(raters.items) - 1)]
+            prefetch(facts, offsets[later], offsets[later + 1])
+            prefetch(weights, offsets[later], offsets[later + 1])
             for k in range(offsets[item], offsets[item + 1]):
                 sums[facts[k]] += np.complex64(complex(weights[k] * residual, weights[k] * weights[k]))
         for at in range(targets.offsets[user], targets.offsets[user + 1]):

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints, Mask, kernel
 
 DIVERSITY_WINDOW = 100
 
@@ -40,14 +40,21 @@ NOTHING = Scored(np.empty(0, np.int32), np.empty(0, np.float32))
 
 def best(items: Scored, count: int, tie_order: Ints | None = None) -> Scored:
     """The highest scores first. Ties go by `tie_order` of the row, or else by the row."""
-    # Flipping a negative float's other bits makes integers that sort as the floats do.
-    bits = (np.float32(0) - items.scores.astype(np.float32)).view(np.int32)
-    ties = items.rows if tie_order is None else tie_order[items.rows]
-    keys = (bits ^ (bits >> 31 & 0x7FFFFFFF)).astype(np.int64) << 32 | ties
+    ties = items.rows if tie_order is None else tie_order.take(items.rows)
+    keys = _sort_keys(np.array(items.scores, np.float32), ties.astype(np.int64))
     if count < len(keys) // 4:
         chosen = np.argpartition(keys, count)[:count]
         return items.at(chosen[np.argsort(keys[chosen])])
     return items.at(keys.argsort()[:count])
+
+
+@kernel()
+def _sort_keys(scores: Floats, ties: Ints) -> Ints:
+    """Overwrites `ties`. A float's bits are a sign and a magnitude, which sorts as the float's does."""
+    for position, bits in enumerate(scores.view(np.int32)):
+        rising = -(bits & 0x7FFFFFFF) if bits < 0 else bits
+        ties[position] |= np.int64(-rising) << 32
+    return ties
 
 
 def boosted(order: Order, factors: Floats) -> Order:

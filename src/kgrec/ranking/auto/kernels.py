@@ -3,14 +3,10 @@
 Sums over items or facts are kept in tables that grow with the history, so a large catalogue costs no more.
 """
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from ...arrays import Floats, Ints, kernel
+from ...intrinsics import add_scaled, prefetch
 
 # A history is read four ways: as it is, with a half-life of 15 items, with one of 3, and by centred rating.
 READINGS = 4
@@ -21,26 +17,7 @@ MATRICES = 3
 TRANSITIONS, TRANSITION_REACH = 2, 60  # only the latest items lead anywhere
 TELLING_IDF = 1.5
 EMPTY = -1
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _add_scaled(typing: Any, table: Any, row: Any, four: Any, factor: Any) -> Any:
-    """table[row] += four × factor, for rows of four float32, in one SIMD step. numba alone takes four."""
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        cells, position, numbers, scale = arguments
-        lanes = ir.VectorType(ir.FloatType(), 4)
-        added = scales = ir.Constant(lanes, ir.Undefined)
-        for lane in range(4):
-            added = builder.insert_element(added, builder.extract_value(numbers, lane), ir.IntType(32)(lane))
-            scales = builder.insert_element(scales, scale, ir.IntType(32)(lane))
-        first = builder.bitcast(context.make_array(table)(context, builder, cells).data, lanes.as_pointer())
-        address = builder.gep(first, [position])
-        builder.store(
-            builder.fadd(builder.load(address, align=4), builder.fmul(added, scales)), address, align=4
-        )
-
-    return types.void(table, types.intp, types.UniTuple(types.float32, 4), types.float32), build
+AHEAD = 3  # rows, for prefetching
 
 
 @kernel()
@@ -114,10 +91,12 @@ def spread(
     for matrix in range(MATRICES):
         total = totals[matrix]
         for j in range(_first_heard(matrix, len(items)), len(items)):
-            row = matrix * count + items[j]
+            row, later = matrix * count + items[j], matrix * count + items[min(j + AHEAD, len(items) - 1)]
+            prefetch(columns, offsets[later], offsets[later + 1])
+            prefetch(values, offsets[later], offsets[later + 1])
             read = readings[0, j], readings[1, j], readings[2, j], readings[3, j]
             for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
-                _add_scaled(total, _claimed(keys, columns[entry], count), read, values[entry])
+                add_scaled(total, _claimed(keys, columns[entry], count), read, values[entry])
         s0 = s1 = s2 = s3 = np.float32(1e-12)
         for i in range(len(keys)):
             s0, s1 = s0 + total[i, 0] * total[i, 0], s1 + total[i, 1] * total[i, 1]
@@ -190,13 +169,16 @@ def fact_overlap(
     # A harsh rater's low rating is their usual one.
     harshness = np.float32(min(verdicts.sum() / (len(items) + 10), 0))
     for j, item in enumerate(items):
-        sign = verdicts[j] - harshness
+        sign, later = verdicts[j] - harshness, items[min(j + AHEAD, len(items) - 1)]
+        prefetch(facts, offsets[later], offsets[later + 1])
         read = readings[0, j], readings[2, j], sign, abs(sign)
         for fact in facts[offsets[item] : offsets[item + 1]]:
-            _add_scaled(tally, _claimed(keys, fact, len(idf)), read, np.float32(1))
+            add_scaled(tally, _claimed(keys, fact, len(idf)), read, np.float32(1))
     overlap = np.zeros((len(rows), 3), np.float32)
     chance = np.float32(np.log(len(items) + 1))  # a longer history has more facts, and so longer runs of luck
     for position, row in enumerate(rows):
+        later = rows[min(position + AHEAD, len(rows) - 1)]
+        prefetch(facts, offsets[later], offsets[later + 1])
         whole = recent = net = evidence = size = worst = np.float32(0)
         for fact in facts[offsets[row] : offsets[row + 1]]:
             slot, weight = _slot(keys, fact, len(idf)), idf[np.uint32(fact)] ** 2
@@ -225,7 +207,8 @@ def contributions(
     added = np.zeros((len(items), len(rows)), np.float32)
     for matrix in range(MATRICES):
         for j in range(_first_heard(matrix, len(items)), len(items)):
-            row = matrix * count + items[j]
+            row, later = matrix * count + items[j], matrix * count + items[min(j + AHEAD, len(items) - 1)]
+            prefetch(columns, offsets[later], offsets[later + 1])
             for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
                 position = positions[np.uint32(columns[entry])]
                 if position > 0:

@@ -18,11 +18,12 @@ from ..kdgat import KdgatModel
 from ..model import POOL, Influence, Model, Pool, Query
 from ..newcomers import Newcomers
 from . import kernels
+from .features import DENSE, SIGNALS
 from .kernels import MATRICES, READINGS
 from .like_minded import LikeMindedModel
 from .opinions import opinions_of
 from .ranker import Ranker
-from .signals import DENSE, NO_DIRECTION, SIGNALS, Dense, Shortlist, Signals, Taste
+from .signals import NO_DIRECTION, Dense, Shortlist, Signals, Taste
 
 MOST_NEW_IN_HISTORY = 50
 

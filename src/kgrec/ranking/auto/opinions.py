@@ -24,7 +24,7 @@ class Opinions(NamedTuple):
 
     def verdicts(self) -> Floats:
         """From −1 for disliked to 1 for liked. Two stars of five are half a dislike."""
-        return np.where(self.places < PLACES[2], self.places / PLACES[2] - 1, np.sign(self.weights))
+        return _verdicts(self.weights, self.places)
 
 
 def opinions_of(events: Events, feedback: Feedback, scale: Scale | None) -> Opinions:
@@ -60,6 +60,14 @@ def _summarise(
             is_last[event], weights[event], places[event] = True, weight, place
             weight, place = 0.0, np.nan
     return items[is_last], weights[is_last], places[is_last]
+
+
+@kernel()
+def _verdicts(weights: Floats, places: Floats) -> Floats:
+    verdicts = np.empty(len(weights), np.float32)
+    for j, place in enumerate(places):
+        verdicts[j] = place / PLACES[2] - 1 if place < PLACES[2] else np.sign(weights[j])
+    return verdicts
 
 
 @kernel()

@@ -1,4 +1,4 @@
-"""The first stage, and the features that the second reads. Training and serving both come through here."""
+"""The first stage: signals, candidates and their features. Training and serving both come through here."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -13,34 +13,11 @@ from ..encoder import Encoded, Person, UserEncoder, dots
 from ..model import POOL
 from ..retrieval import Index, retrieve
 from . import kernels
+from .features import DENSE, features_of
 from .kernels import EMPTY, MATRICES, READINGS
 from .opinions import Opinions
 
-DENSE = 3  # ML-KDGATMoco reads a history the first three ways
-SIGNALS = DENSE + MATRICES * READINGS
-FEATURES = (
-    *(f"kdgat {reading}" for reading in ("all", "recent", "latest")),
-    *(
-        f"{matrix} {reading}"
-        for matrix in ("ease", "neighbours", "transitions")
-        for reading in ("all", "recent", "latest", "rated")
-    ),
-    *(
-        "facts all",
-        "facts latest",
-        "popularity",
-        "mean rating",
-        "position timed",
-        "stage timed",
-        "trend timed",
-        "history",
-        "relative popularity",
-    ),
-)
-NEIGHBOURS_ALL = FEATURES.index("neighbours all")
 RETRIEVED = 120  # from FAISS, and as many again from the sparse matrices
-# A slight excess of dislikes is common, and means little. The rest costs so many logits × its square.
-SLIGHT_AVERSION, AVERSION = 0.25, 36.0
 NO_DIRECTION: Floats = np.empty(0, np.float32)
 
 
@@ -132,20 +109,18 @@ class Signals:
     def describe(self, taste: Taste, dense: Dense, sparse: Sparse, rows: Ints) -> Shortlist:
         arrays, items = self._arrays, taste.opinions.items
         overlap = kernels.fact_overlap(*self._facts, items, dense.readings, taste.opinions.verdicts(), rows)
-        statistics, recent = arrays["item_statistics"], np.abs(dense.readings[int(self._readings_in_use > 1)])
-        usual_popularity = recent @ statistics.take(items, axis=0)[:, 0] / (recent.sum() + 1e-6)
-        features = np.empty((len(rows), len(FEATURES)), np.float32)
-        features[:, :DENSE] = (
-            self.encoder.item_vectors.take(rows, axis=0) - arrays["item_mean"]
-        ) @ dense.queries.T
-        features[:, DENSE:SIGNALS] = kernels.scaled_totals(*sparse[:3], self._count, rows)
-        features[:, SIGNALS : SIGNALS + 2] = overlap[:, :2]
-        features[:, SIGNALS + 2 : -3] = statistics.take(rows, axis=0)
-        features[:, -3] = arrays["item_trends"][taste.period].take(rows)
-        features[:, -2] = math.log1p(len(items))
-        features[:, -1] = features[:, SIGNALS + 2] - usual_popularity
-        aversion = np.maximum(overlap[:, 2] - SLIGHT_AVERSION, 0)
-        penalties = AVERSION * aversion**2 - np.minimum(features[:, NEIGHBOURS_ALL], 0)
+        features, penalties = features_of(
+            rows,
+            self.encoder.item_vectors,
+            arrays["item_mean"],
+            dense.queries,
+            kernels.scaled_totals(*sparse[:3], self._count, rows),
+            overlap,
+            arrays["item_statistics"],
+            arrays["item_trends"][taste.period],
+            items,
+            dense.readings[int(self._readings_in_use > 1)],
+        )
         return Shortlist(rows, features, penalties, dense, sparse.scales)
 
     def _mixed(self, taste: Taste, encoded: Encoded) -> Floats:
