@@ -36,7 +36,8 @@ class Gateway:
         async def send_marked(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
-                status = message["status"]
+                # Now rather than afterwards, so that whoever has a reply finds it counted.
+                self._record(scope, status := message["status"], time.perf_counter() - start)
                 message["headers"] += [
                     (b"x-request-id", own_id.encode()),
                     (b"x-content-type-options", b"nosniff"),
@@ -59,7 +60,8 @@ class Gateway:
                 await reply(scope, receive, send_marked)
         finally:
             self._in_flight -= 1
-            self._record(scope, status or 499, time.perf_counter() - start)
+            if status is None:
+                self._record(scope, 499, time.perf_counter() - start)
         return None
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
