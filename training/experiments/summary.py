@@ -108,7 +108,8 @@ def _of_ratings(experiment: Experiment, results: Results) -> Summary:
         name = f"{experiment.loss} loss"
         # Folds can differ by a step, so the curves are those of the first.
         curves = {
-            label: {step: Estimate(loss) for step, loss in runs[0][name]} for label, runs in results.items()
+            row.label: {step: Estimate(loss) for step, loss in results[row.label][0][name]}
+            for row in reversed(experiment.rows)  # `default` goes underneath, since it may repeat another
         }
         panels[1] = Panel(name, curves, True, "step")
         for label, runs in results.items():
