@@ -65,7 +65,6 @@ def hits_in(lists: Ints, users: Ints, hidden: Log) -> Mask:
 
 
 def ndcg(hits: Mask, relevant: Ints) -> Floats:
-    """NDCG@10 of each user, who has `relevant` hidden items."""
-    discounts = 1 / np.log2(np.arange(CUT) + 2)
-    gains: Floats = hits[:, :CUT] @ discounts[: hits.shape[1]]
-    return gains / discounts.cumsum()[np.minimum(relevant, CUT) - 1]
+    """Of each user, who has `relevant` hidden items, at the length of the lists."""
+    discounts = 1 / np.log2(np.arange(hits.shape[1]) + 2)
+    return hits @ discounts / discounts.cumsum()[np.minimum(relevant, len(discounts)) - 1]

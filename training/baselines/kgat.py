@@ -13,8 +13,8 @@ from ..graph.adjacency import Adjacency
 from ..graph.attention import attend
 from ..graph.collaborative import CollaborativeGraph
 from ..graph.static_attention import StaticAttention
+from ..kdgat.layers import dropped
 from ..kdgat.losses import bpr_loss
-from ..kdgat.network import dropped
 from ..kdgat.objective import KG_BATCH
 from ..kdgat.plan import Plan
 from ..kdgat.sampling import TripleSampler

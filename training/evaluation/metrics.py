@@ -5,7 +5,7 @@ import numpy as np
 from kgrec.arrays import Floats, Ints
 from kgrec.history import Log
 
-from ..holdout import hits_in
+from ..holdout import hits_in, ndcg
 
 RANKING = ("recall", "mrr", "ndcg", "hit", "precision")
 
@@ -13,11 +13,11 @@ RANKING = ("recall", "mrr", "ndcg", "hit", "precision")
 def ranking_metrics(lists: Ints, users: Ints, hidden: Log) -> dict[str, Floats]:
     """Each of RANKING at k, for each user. Every user must have something hidden."""
     hits, relevant, k = hits_in(lists, users, hidden), np.diff(hidden.offsets)[users], lists.shape[1]
-    found, discounts = hits.sum(axis=1), 1 / np.log2(np.arange(k) + 2)
+    found = hits.sum(axis=1)
     return {
         "recall": found / relevant,
         "mrr": (found > 0) / (hits.argmax(axis=1) + 1),
-        "ndcg": hits @ discounts / discounts.cumsum()[np.minimum(relevant, k) - 1],
+        "ndcg": ndcg(hits, relevant),
         "hit": (found > 0).astype(np.float64),
         "precision": found / k,
     }

@@ -12,7 +12,8 @@ from kgrec.snapshot import Snapshot
 
 from ..graph.collaborative import CollaborativeGraph
 from ..graph.knowledge import INTERACT, name_of
-from .network import Encoder, Reach, Readout
+from .layers import Readout
+from .network import Encoder, Reach
 from .plan import Plan
 from .sampling import Views
 

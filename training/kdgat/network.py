@@ -15,6 +15,7 @@ from ..graph.attention import Scoring, attend
 from ..graph.collaborative import CollaborativeGraph, Users
 from ..graph.static_attention import StaticAttention
 from ..transr import TransR
+from .layers import Attention, BiInteraction, Readout, dropped, unit
 from .plan import Plan
 
 
@@ -43,80 +44,6 @@ class Nodes(NamedTuple):
     scoring: Scoring
     values: list[Tensor]  # for each layer, [nodes, d] before it
     items: Tensor  # e*, [items, L·d]
-
-
-class Attention(nn.Module):
-    """The per-node half of equations 5 to 8: each third of W, applied to e'."""
-
-    def __init__(self, dimensions: int, recipe: RankingRecipe) -> None:
-        super().__init__()
-        self.ends = NormedProjection(dimensions, 2 * recipe.attention_dimensions, recipe.transform_rank)
-        self.relation = NormedProjection(recipe.relation_dimensions, recipe.attention_dimensions, None)
-        self.a = nn.Parameter(torch.zeros(recipe.attention_dimensions))  # starts as a plain mean
-
-    def forward(self, nodes: Tensor, relations: Tensor) -> Scoring:
-        head_part, tail_part = self.ends(nodes).chunk(2, dim=1)
-        return Scoring(head_part, tail_part.contiguous(), self.relation(relations), self.a)
-
-
-class NormedProjection(nn.Module):
-    """W e', where e' = LayerNorm(e + Transform(e)) and Transform is linear.
-
-    e' is never formed: W (x − μ) / σ = (W − its rows' means) x / σ, and σ² = ‖x‖² / d − μ².
-    """
-
-    def __init__(self, dimensions: int, width: int, rank: int | None) -> None:
-        super().__init__()
-        self.down = nn.Linear(dimensions, rank, bias=False) if rank else None
-        self.up = nn.Parameter(torch.zeros(rank or dimensions, dimensions))
-        self.w = nn.Parameter(torch.empty(dimensions, width).uniform_(-1, 1) / dimensions**0.5)
-
-    def forward(self, e: Tensor) -> Tensor:
-        d = e.shape[1]
-        x = (
-            torch.addmm(e, self.down(e), self.up)
-            if self.down
-            else e @ (torch.eye(d, device=e.device) + self.up)
-        )
-        projected, mean = (x @ F.pad(self.w - self.w.mean(dim=0), (0, 1), value=1 / d)).split(
-            self.w.shape[1], dim=1
-        )
-        variance = torch.linalg.vector_norm(x, dim=1, keepdim=True).square() / d - mean.square()
-        return projected * (variance.clamp(min=0) + 1e-5).rsqrt()
-
-
-class BiInteraction(nn.Module):
-    """LeakyReLU(W₁(e + e_N)) + LeakyReLU(W₂(e ⊙ e_N)) (9 to 11)."""
-
-    def __init__(self, dimensions: int, slope: float) -> None:
-        super().__init__()
-        self.slope = slope
-        self.w1 = nn.Parameter(torch.eye(dimensions))
-        self.w2 = nn.Parameter(torch.randn(dimensions, dimensions) * 0.5 / dimensions**0.5)
-
-    def forward(self, e: Tensor, neighbourhood: Tensor) -> Tensor:
-        added, multiplied = (e + neighbourhood) @ self.w1, e * neighbourhood
-        if self.slope == 1:
-            return torch.addmm(added, multiplied, self.w2)
-        return F.leaky_relu(added, self.slope) + F.leaky_relu(multiplied @ self.w2, self.slope)
-
-
-class Readout(nn.Module):
-    """u + W₄ ReLU(W₃ u + b₃) + b₄, for u at length one. It is not in the paper.
-
-    The layers give a weighted mean of a user's items, so without it tastes could only add up.
-    """
-
-    def __init__(self, width: int, units: int) -> None:
-        super().__init__()
-        self.w3 = nn.Parameter(torch.empty(width, units).uniform_(-1, 1) / width**0.5)
-        self.w4 = nn.Parameter(torch.empty(units, width).uniform_(-0.1, 0.1) / units**0.5)
-        self.b3, self.b4 = nn.Parameter(torch.zeros(units)), nn.Parameter(torch.zeros(width))
-        self.scale = width**0.5  # so that the weights see entries of about one
-
-    def forward(self, users: Tensor) -> Tensor:
-        users = _unit(users) * self.scale
-        return users + torch.addmm(self.b4, torch.addmm(self.b3, users, self.w3).relu(), self.w4)
 
 
 class Encoder(nn.Module):
@@ -180,14 +107,14 @@ class Encoder(nn.Module):
         """A user's vector times an item's is the score: e*_u · e*_i (20), or cosine + T × the item's bias."""
         if self.temperature is None:
             return users
-        return F.pad(_unit(self.readout(users) if self.readout else users), (0, 1), value=1.0)
+        return F.pad(unit(self.readout(users) if self.readout else users), (0, 1), value=1.0)
 
     def item_vectors(self, items: Tensor, rows: Tensor | None = None) -> Tensor:
         bias = self.item_bias if rows is None else self.item_bias.index_select(0, rows)
         items = items if rows is None else items.index_select(0, rows)
         if self.temperature is None:
             return items
-        return torch.cat([_unit(items), self.temperature * bias[:, None]], dim=1)
+        return torch.cat([unit(items), self.temperature * bias[:, None]], dim=1)
 
     def _heard(
         self, edges: Adjacency, weights: Tensor, scoring: Scoring, values: Tensor, heads: Tensor | None = None
@@ -195,19 +122,5 @@ class Encoder(nn.Module):
         return attend(edges, weights * self.static(edges, heads) if self.static else weights, scoring, values)
 
 
-def dropped(e: Tensor, rate: float, noise: torch.Generator | None) -> Tensor:
-    """Message dropout. There is no noise outside training."""
-    if noise is None or not rate:
-        return e
-    # Random numbers are slow on a CPU, so rows draw their masks from a small pool.
-    pool = torch.rand(min(len(e), 256), e.shape[1], generator=noise, device=e.device) >= rate
-    drawn = torch.randint(len(pool), (len(e),), generator=noise, device=e.device)
-    return e * (pool / (1 - rate)).index_select(0, drawn)
-
-
 def _joined(layers: list[Tensor]) -> Tensor:
     return layers[0] if len(layers) == 1 else torch.cat(layers, dim=1)
-
-
-def _unit(vectors: Tensor) -> Tensor:
-    return vectors * (torch.linalg.vecdot(vectors, vectors) + 1e-20).rsqrt()[:, None]
