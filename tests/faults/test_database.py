@@ -35,6 +35,9 @@ def api(server, trained, tmp_path):
     settings = trained(Settings(home=tmp_path, database_url=server.new_database()))
     with served(settings, KGREC_AUTO_TRAIN="false") as running:
         running.act("ana", "drama-1")
+        wait_until(
+            lambda: "The worker is ready" in running.process.log.read_text()
+        )  # none starts in an outage
         yield running
 
 
