@@ -61,7 +61,11 @@ def test_shared_facts_are_weighted_by_squared_rarity(length):
     shared = dense[rows] * idf**2 @ dense[items].T
     whole = np.arcsinh(shared @ readings[0] / np.sqrt(dense[rows] @ idf**2 * length))
     aversion = np.maximum(-shared @ verdicts, 0) / np.maximum(shared.sum(axis=1), 1e-9)
-    excess = (-verdicts @ dense[items] - np.log(length + 1)) / np.maximum(dense[items].sum(axis=0), 1) * (idf > 1.5)
+    excess = (
+        (-verdicts @ dense[items] - np.log(length + 1))
+        / np.maximum(dense[items].sum(axis=0), 1)
+        * (idf > 1.5)
+    )
     aversion = np.maximum(aversion, (dense[rows] * excess).max(axis=1))
     assert aversion.any() and (excess > 0).any() == (length > 3)
     assert found[:, [0, 2]] == approx(np.column_stack([whole, aversion]), abs=1e-4)
