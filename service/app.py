@@ -64,6 +64,7 @@ def create_app(settings: Settings, keyless: bool = False) -> FastAPI:
         static_url=DOCS_ASSETS,
         redoc_url=None,
         redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # asked about on every request
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
         responses={"4XX": {"model": Problem}, "5XX": {"model": Problem}},
