@@ -5,13 +5,12 @@ costs the same as trained ones.
 """
 
 import argparse
-import sys
 import time
 from importlib.util import find_spec
 
 import numpy as np
 import scipy.sparse as sp
-from measuring import Home, running
+from measuring import Home, kgrec_server
 
 from kgrec.live.state import Live
 from kgrec.settings import load_settings
@@ -25,7 +24,7 @@ log, item_count = trained.log, len(trained.item_ids)
 for words in (["--help"], ["status"], ["recommend", "--user", trained.user_ids[0]]):
     print(f"kgrec {words[0]:<12}{min(home.kgrec(*words) for _ in range(3))}")
 start = time.perf_counter()
-with running(lambda port: [sys.executable, "-m", "kgrec", "serve", "--no-worker", "--port", str(port)]):
+with kgrec_server():
     print(f"kgrec serve       {time.perf_counter() - start:.1f} s until it answers")
 for model in ("auto", "kdgat"):
     print(

@@ -88,6 +88,11 @@ def running(command_for, **variables):
             server.terminate()
 
 
+def kgrec_server(*options, **variables):
+    command = [sys.executable, "-m", "kgrec", "serve", "--no-worker", *options, "--port"]
+    return running(lambda port: [*command, str(port)], **variables)
+
+
 def rows_in(path: Path) -> list[dict[str, str]]:
     with path.open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))

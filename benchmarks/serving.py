@@ -9,11 +9,10 @@ import json
 import random
 import re
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from measuring import peer_command, running
+from measuring import kgrec_server, peer_command, running
 
 from kgrec.bundle.parts import RATINGS
 from kgrec.bundle.storage import Storage
@@ -83,10 +82,6 @@ class Bench:
         for name, ids in (("users", users), ("items", items)):
             (folder / name).write_text("\n".join(ids))
 
-    def kgrec(self, *options, **variables):
-        command = [sys.executable, "-m", "kgrec", "serve", "--no-worker", *options, "--port"]
-        return running(lambda port: [*command, str(port)], **variables)
-
     def peer(self, redis=""):
         return running(lambda port: peer_command(self.arguments.peer, port=port, redis=redis)[1])
 
@@ -130,7 +125,7 @@ def lists(bench):
         with bench.peer() as (port, _):
             bench.load("peer, /empty", port, "GET /empty")
             bench.load("peer", port, LIST)
-    with bench.kgrec(KGREC_CACHE_TTL="0") as (port, server):
+    with kgrec_server(KGREC_CACHE_TTL="0") as (port, server):
         bench.load("no cache", port, LIST, against="peer")
         bench.load("explain", port, f"{LIST}&explain=true", against="no cache", warm_up=5)
         for condition in arguments.filter or ["year>=1990"]:
@@ -143,7 +138,7 @@ def cached(bench):
         with bench.peer(redis) as (port, _):
             bench.load("peer, Redis", port, LIST, warm_up=FILL_SECONDS)
     for url in dict.fromkeys([redis or "", ""]):
-        with bench.kgrec(KGREC_REDIS_URL=url) as (port, _):
+        with kgrec_server(KGREC_REDIS_URL=url) as (port, _):
             bench.load(
                 "Redis" if url else "own cache", port, LIST, against="peer, Redis", warm_up=FILL_SECONDS
             )
@@ -151,13 +146,13 @@ def cached(bench):
 
 def workers(bench):
     for count in (1, 2):
-        with bench.kgrec("--workers", str(count), KGREC_CACHE_TTL="0") as (port, server):
+        with kgrec_server("--workers", str(count), KGREC_CACHE_TTL="0") as (port, server):
             bench.load(f"workers: {count}", port, LIST, against="workers: 1", warm_up=10)
             print(f"memory {megabytes(server.pid):,.0f} MB")
 
 
 def routes(bench):
-    with bench.kgrec(KGREC_CACHE_TTL="0") as (port, _):
+    with kgrec_server(KGREC_CACHE_TTL="0") as (port, _):
         if bench.has_ratings:
             bench.load("one rating", port, RATING, against="peer, /empty")
         for label, request in OTHER_ROUTES.items():
@@ -166,7 +161,7 @@ def routes(bench):
 
 
 def writes(bench):
-    with bench.kgrec(KGREC_CACHE_TTL="0") as (port, _):
+    with kgrec_server(KGREC_CACHE_TTL="0") as (port, _):
         bench.load("one event", port, EVENT, against="peer, /empty")
         bench.load("nine reads to a write", port, *[LIST] * 9, EVENT.replace("new-", ""), against="no cache")
 

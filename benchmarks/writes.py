@@ -20,7 +20,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import sqlalchemy as sa
-from measuring import fresh_home, running
+from measuring import fresh_home, kgrec_server
 
 from kgrec.settings import Settings
 from kgrec.store import changes, counts, tables
@@ -61,8 +61,7 @@ class Server:
 @contextmanager
 def serving(home, url=None):
     variables = home.variables | {"KGREC_DATABASE_URL": url or "", "KGREC_API_KEY": KEY}
-    command = [sys.executable, "-m", "kgrec", "serve", "--no-worker", "--port"]
-    with running(lambda port: [*command, str(port)], **variables) as (port, process):
+    with kgrec_server(**variables) as (port, process):
         yield Server(port, process.pid)
 
 

@@ -8,7 +8,6 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
-ENCODER = json.JSONEncoder()
 
 
 class JsonFormatter(logging.Formatter):
@@ -27,7 +26,7 @@ def _line(level: str, message: str, fields: dict[str, object]) -> str:
     line = {"time": datetime.now(UTC).isoformat(timespec="milliseconds"), "level": level, "message": message}
     if current := request_id.get():
         fields["request_id"] = current
-    return ENCODER.encode(line | fields)
+    return json.dumps(line | fields)
 
 
 def configure() -> None:

@@ -39,13 +39,14 @@ class Similarity:
             return NOTHING
         (found,) = retrieve(self.item_index, [direction], [NOTHING.rows], POOL + 1)
         rows = np.concatenate([self._items.to_catalogue[found], self._newcomers.contenders[0]])
-        return best(self.cosines(anchor, rows[rows != anchor]), POOL, self._newcomers.catalogue.id_order)
+        return best(self._cosines(direction, rows[rows != anchor]), POOL, self._newcomers.catalogue.id_order)
 
     def cosines(self, anchor: int, rows: Ints) -> Scored:
         """With those of the rows that something places."""
         direction = self._subject(anchor)
-        if not direction.any():
-            return NOTHING
+        return self._cosines(direction, rows) if direction.any() else NOTHING
+
+    def _cosines(self, direction: Floats, rows: Ints) -> Scored:
         (trained, model_rows), (new, vectors) = self._items.among(rows), self._newcomers.among(rows)
         cosines = dots(self._encoder.item_vectors, model_rows, direction) / self._lengths[model_rows]
         estimates = unit_rows(vectors[:, : len(direction)]) @ direction

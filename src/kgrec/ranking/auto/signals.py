@@ -14,7 +14,7 @@ from ..model import POOL
 from ..retrieval import Index, retrieve
 from . import kernels
 from .features import DENSE, features_of
-from .kernels import EMPTY, MATRICES, READINGS
+from .kernels import MATRICES, READINGS
 from .opinions import Opinions
 
 RETRIEVED = 120  # from FAISS, and as many again from the sparse matrices
@@ -88,7 +88,7 @@ class Signals:
     def blended(self, taste: Taste, dense: Dense, rows: Ints) -> Floats:
         """The first stage's score of any items."""
         sparse, by_row = self.sparse(taste, dense), np.zeros(self._count + 1, np.float32)
-        by_row[sparse.keys], by_row[EMPTY] = sparse.blended, 0
+        by_row[sparse.keys] = sparse.blended  # the spare last entry takes the empty slots, whose key is −1
         return dots(self.encoder.item_vectors, rows, self.blend[:DENSE] @ dense.queries) + by_row[rows]
 
     def dense(self, taste: Taste) -> Dense:
