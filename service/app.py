@@ -10,6 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
 
 from kgrec import logs
 from kgrec.settings import Settings, load_settings
@@ -20,7 +21,7 @@ from .access import DOCS_ASSETS, PUBLIC, Access
 from .dashboard import files
 from .direct import DirectRoutes
 from .gateway import Gateway
-from .problems import Problem, reply_for
+from .problems import Explained, Problem, reply_for
 from .routes import (
     admin,
     catalogue,
@@ -69,15 +70,16 @@ def create_app(settings: Settings, keyless: bool = False) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         responses={"4XX": {"model": Problem}, "5XX": {"model": Problem}},
         exception_handlers={HTTPException: _explain, RequestValidationError: _explain},
+        middleware=[Middleware(Explained)],
     )
     for router in ROUTERS:
         app.include_router(router)
     files.mount(app)
-    app.add_middleware(DirectRoutes, routers=ROUTERS)
-    app.add_middleware(
-        Gateway, access=Access(keys.load(database, settings), keyless), access_log=settings.access_log
-    )
     _complete_document(app)
+    access = Access(keys.load(database, settings), keyless)
+    # Outside FastAPI's own layers, which the direct routes do not need.
+    direct = DirectRoutes(app.build_middleware_stack(), ROUTERS)
+    app.middleware_stack = Gateway(direct, access, settings.access_log)
     return app
 
 

@@ -100,8 +100,8 @@ class RedisCache:
 
 
 def _packed(key: str, pool: Pool) -> bytes:
-    """Four bytes each: a checksum, the number of items, their rows, their scores, and the query."""
-    rows, numbers = pool.items.rows, np.concatenate([pool.items.scores, pool.query])
+    """Four bytes each: a checksum, the number of items, their rows, their scores, and the notes."""
+    rows, numbers = pool.items.rows, np.concatenate([pool.items.scores, pool.notes])
     body = len(rows).to_bytes(4) + rows.astype("<i4").tobytes() + numbers.astype("<f4").tobytes()
     return _seal(key, body) + body
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Annotated, Any, Generic, TypeVar
 from urllib.parse import parse_qsl, unquote
 
+import msgspec
 import pydantic_core
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
@@ -99,7 +100,7 @@ class StrictJsonRoute(APIRoute):
 
 def as_json(reply: object) -> Response:
     """Skips FastAPI's second validation of a reply that was just built."""
-    return Response(pydantic_core.to_json(reply), media_type="application/json")
+    return Response(msgspec.json.encode(reply), media_type="application/json")
 
 
 def router_for(tag: str) -> APIRouter:

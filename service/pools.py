@@ -13,7 +13,8 @@ from . import metrics
 from .batcher import Batcher
 from .cache import Cache
 
-PREFIX = f"kgrec:{version('kgrec')}"
+LAYOUT = 2  # of a pool, so that processes in a rolling upgrade do not misread each other's
+PREFIX = f"kgrec:{version('kgrec')}:{LAYOUT}"
 # Shorter work stays on the event loop, where it costs less than handing it to a thread.
 INLINE_SECONDS = 0.02
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Ints
+from .arrays import Ints
 from .history import Events
 
 DAY = 86_400
@@ -33,14 +33,11 @@ class Feedback:
         names = [*((name or "").casefold() for name in type_names), *sorted(meanings)]
         self._codes = {name: code for code, name in enumerate(names) if name in meanings}
         self.table = np.array([meanings.get(name, PLAIN) for name in names])
-        self._weights = self.table[:, 0].astype(np.float32)
+        self.weights = self.table[:, 0].astype(np.float32)
         self._is_like = np.array(names) == "like"
 
     def codes(self, type_names: Iterable[str | None]) -> Ints:
         return np.array([self._codes.get(name.casefold(), 0) if name else 0 for name in type_names], np.int32)
-
-    def type_weights(self, events: Events) -> Floats:
-        return self._weights.take(events.types)
 
     def likes(self, events: Events) -> Ints:
         return events.items[self._is_like[events.types]]

@@ -10,7 +10,7 @@ import numpy as np
 from .arrays import Array, Floats, Ints, Mask, offsets_of, rows_of
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Events:
     """Parallel columns, oldest first. Undated events come first, in the order they were stored."""
 
@@ -37,7 +37,7 @@ class Events:
 NO_EVENTS = Events(np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0), np.empty(0, np.int32))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Profile:
     """All that a model may know of whoever it answers."""
 
@@ -63,7 +63,7 @@ class Log:
         return rows_of(self.offsets)
 
     def of(self, user_row: int) -> Events:
-        return self.events[self.offsets[user_row] : self.offsets[user_row + 1]]
+        return self.events[self.offsets.item(user_row) : self.offsets.item(user_row + 1)]
 
     def where(self, keep: Mask) -> Self:
         lengths = np.bincount(self.users[keep], minlength=self.user_count)

@@ -1,7 +1,4 @@
-"""Two processor instructions that numba does not reach by itself. Only kernels can call them.
-
-numba's cache does not see a change to this file: clear `__pycache__` after one.
-"""
+"""Two processor instructions that numba does not reach by itself. Only kernels can call them."""
 
 from typing import Any
 
@@ -10,7 +7,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .arrays import Array, kernel
+from .arrays import Array
+from .compiling import kernel
 
 CACHE_LINE_BITS = 512
 

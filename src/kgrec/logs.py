@@ -3,9 +3,10 @@
 import json
 import logging
 import sys
+import time
 from contextlib import suppress
 from contextvars import ContextVar
-from datetime import UTC, datetime
+from functools import lru_cache
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
@@ -23,10 +24,16 @@ def info_now(message: str, **fields: object) -> None:
 
 
 def _line(level: str, message: str, fields: dict[str, object]) -> str:
-    line = {"time": datetime.now(UTC).isoformat(timespec="milliseconds"), "level": level, "message": message}
+    second, fraction = divmod(time.time(), 1)
+    line = {"time": f"{_spelt(second)}.{int(fraction * 1000):03}+00:00", "level": level, "message": message}
     if current := request_id.get():
         fields["request_id"] = current
     return json.dumps(line | fields)
+
+
+@lru_cache(1)
+def _spelt(second: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
 
 
 def configure() -> None:

@@ -6,7 +6,8 @@ import scipy.sparse as sp
 from pytest import approx
 
 from kgrec.arrays import read_only
-from kgrec.ranking.auto import kernels
+from kgrec.ranking.auto import sparse
+from kgrec.ranking.auto.overlap import fact_overlap
 
 ITEMS = 3_000
 lengths = pytest.mark.parametrize("length", [3, 60])
@@ -30,18 +31,18 @@ def test_the_sparse_signals_and_their_best_items_are_those_of_dense_products(len
         read_only(np.linspace(0.1, 1, 12, dtype=np.float32).reshape(3, 4)),
     )
     stacked = sp.random_array((3 * ITEMS, ITEMS), density=0.01, format="csr", dtype=np.float32, rng=0)
-    keys, totals, scales, blended = kernels.spread(*parts_of(stacked), items, readings, blend)
-    assert (len(keys) < ITEMS) == (length == 3)
+    found = sparse.spread(sparse.Matrices(*parts_of(stacked)), items, readings, blend)
+    assert (len(found.keys) < ITEMS) == (length == 3)
 
     products = np.vstack([readings @ stacked[matrix * ITEMS + items].toarray() for matrix in range(3)]).T
     expected = products / np.sqrt((products**2).mean(axis=0))
     every = np.arange(ITEMS, dtype=np.int32)
-    assert kernels.scaled_totals(keys, totals, scales, ITEMS, every) == approx(expected, rel=1e-4)
+    assert sparse.scaled_totals(found, ITEMS, every) == approx(expected, rel=1e-4)
 
     score = expected @ blend.ravel()
     order = np.argsort(-score).astype(np.int32)
     retrieved, hidden = order[[1, -1]], order[[0, 5]]
-    rows, scores = kernels.joined_candidates(retrieved, keys, blended, hidden, ITEMS, 20)
+    rows, scores = sparse.joined_candidates(retrieved, found, hidden, ITEMS, 20)
     assert scores == approx(score[rows], rel=1e-4)
     assert 22 <= len(rows) <= 42
     assert sorted(rows) == sorted({*order[: len(rows) + 1], order[-1]} - {*hidden})
@@ -56,7 +57,7 @@ def test_shared_facts_are_weighted_by_squared_rarity(length):
     dense[[*items[1::2], 7], -1] = True  # a fact of every disliked item
     having = sp.csr_array(dense)
     verdicts = np.resize(np.float32([1, -1]), length)
-    found = kernels.fact_overlap(*parts_of(having)[:2], idf, items, readings, verdicts, rows)
+    found = fact_overlap(*parts_of(having)[:2], idf, items, readings, verdicts, rows)
 
     shared = dense[rows] * idf**2 @ dense[items].T
     whole = np.arcsinh(shared @ readings[0] / np.sqrt(dense[rows] @ idf**2 * length))

@@ -6,7 +6,8 @@ import torch
 from support.world import favourite, genre_of, planted_snapshot, snapshot_of
 
 from kgrec.history import Profile
-from kgrec.ranking.encoder import Person, UserEncoder
+from kgrec.ranking.encoder import UserEncoder
+from kgrec.ranking.network import Person
 from kgrec.recipes.request import TrainingRequest
 from kgrec.training import checkpoints
 from kgrec.training.holdout import hold_out
@@ -80,7 +81,7 @@ def test_serving_encodes_a_history_exactly_as_training_does(preset, layers):
     for row in (0, 17, 299):
         user_id, items = snapshot.user_ids[row], np.unique(snapshot.log.of(row).items)
         person = encoder.person(Profile(snapshot.log.of(row), snapshot.user_attributes[user_id], user_id))
-        vector = encoder.encode(person, items, np.ones(len(items), np.float32)).vector
+        vector = encoder.encode(person, items, np.ones(len(items), np.float32))
         assert vector == pytest.approx(part.arrays["user_vectors"][row], abs=1e-5)
 
 
@@ -88,9 +89,11 @@ def test_serving_encodes_a_history_exactly_as_training_does(preset, layers):
 def test_influence_is_what_a_score_loses_without_a_light_item(preset):
     encoder = UserEncoder(fitted(planted_snapshot(), preset, steps=8, layer_rate=1, readout_units=8))
     person, items = Person(-1, np.empty(0, np.int32)), np.arange(0, 100, 20, dtype=np.int32)
-    with_it, without = (encoder.encode(person, items, np.float32([w, 1, 1, 1, 1])) for w in (0.01, 0))
-    lost = encoder.item_vectors @ (with_it.vector - without.vector)
-    estimated = encoder.influence([with_it], items, encoder.item_vectors[None])[0]
+    with_it, without = (np.float32([weight, 1, 1, 1, 1]) for weight in (0.01, 0))
+    lost = encoder.item_vectors @ (
+        encoder.encode(person, items, with_it) - encoder.encode(person, items, without)
+    )
+    estimated = encoder.influence(person, items, with_it, encoder.item_vectors)[:, 0]
     assert estimated == pytest.approx(lost, abs=0.05 * float(np.abs(lost).max()))
 
 

@@ -12,10 +12,11 @@ from kgrec.bundle.parts import AUTO, CONTENT, KDGAT
 from kgrec.bundle.texts import Texts
 from kgrec.feedback import Feedback
 from kgrec.history import Log, Profile
+from kgrec.ranking.auto.dense import Taste
 from kgrec.ranking.auto.features import FEATURES, SIGNALS
 from kgrec.ranking.auto.opinions import opinions_of
 from kgrec.ranking.auto.ranker import Ranker
-from kgrec.ranking.auto.signals import Signals, Taste
+from kgrec.ranking.auto.signals import Signals
 from kgrec.ranking.encoder import UserEncoder
 from kgrec.rating.scale import Scale
 from kgrec.snapshot import Snapshot

@@ -1,6 +1,6 @@
 """Candidate lists for held-out users, made by the code that serves."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,10 +9,12 @@ import torch
 
 from kgrec.arrays import Floats, Ints, Mask
 from kgrec.history import Log
+from kgrec.ranking.auto.dense import Taste
 from kgrec.ranking.auto.features import FEATURES
 from kgrec.ranking.auto.ranker import Ranker
-from kgrec.ranking.auto.signals import Signals, Taste
+from kgrec.ranking.auto.signals import Signals
 from kgrec.ranking.model import POOL
+from kgrec.ranking.retrieval import Found
 
 from ..holdout import CUT, hits_in, ndcg
 
@@ -29,6 +31,9 @@ class ExactIndex:
         scores = torch.from_numpy(queries).to(self._vectors.device) @ self._vectors.T
         found = scores.topk(min(count, len(self._vectors)))
         return found.values.cpu().numpy(), found.indices.cpu().numpy()
+
+    def roughly(self, queries: Floats, counts: Ints) -> Iterator[Found]:
+        return iter(())
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,9 @@ class Lists:
         penalties = np.full(rows.shape, np.inf, np.float32)
         for start in range(0, len(users), USERS_AT_ONCE):
             block = slice(start, start + USERS_AT_ONCE)
-            for position, found in enumerate(signals.shortlists(index, tastes[block], seen[block]), start):
+            dense = list(map(signals.dense, tastes[block]))
+            shortlists = signals.shortlists(index, tastes[block], dense, seen[block])
+            for position, found in enumerate(shortlists, start):
                 filled = position, slice(len(found.rows))
                 rows[filled], features[filled], penalties[filled] = found[:3]
         return cls(features, penalties, hits_in(rows, users, hidden), relevant)

@@ -4,6 +4,7 @@ import json
 from dataclasses import fields
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from ..arrays import Floats
@@ -61,4 +62,4 @@ class TrainedData:
         self._attributes = Texts(arrays, "user_attributes")
 
     def attributes(self, user_row: int) -> dict[str, Any]:
-        return json.loads(text) if (text := self._attributes[user_row]) else {}
+        return msgspec.json.decode(text) if (text := self._attributes[user_row]) else {}

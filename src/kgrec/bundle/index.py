@@ -1,12 +1,20 @@
 """Searches one of a bundle's FAISS indexes."""
 
 import logging
+from collections.abc import Iterator
+from itertools import pairwise
 
 import faiss
+import numpy as np
 
 from ..arrays import Floats, Ints
 from . import gpu
 from .format import Bundle
+
+SAMPLED = 16  # one vector in so many
+# Queries × dimensions from which one matrix product beats a scan for each. FAISS's default is 128,000.
+faiss.cvar.distance_compute_blas_threshold = 640
+faiss.cvar.distance_compute_blas_query_bs = 256  # sizes a buffer that each search allocates afresh
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +24,9 @@ class VectorIndex:
         self.name = f"{part}.{name}"
         # Mapped, so that worker processes share one copy.
         self._cpu = faiss.read_index(str(bundle.folder / f"{self.name}.faiss"), faiss.IO_FLAG_MMAP_IFC)
-        self._gpu = None
+        self._gpu = self._sample = None
+        if isinstance(self._cpu, faiss.IndexFlat):
+            self._sample = self._cpu.reconstruct_batch(np.arange(0, self._cpu.ntotal, SAMPLED)).T
         if gpu.usable() and getattr(self._cpu, "nprobe", 1) <= gpu.LARGEST_K:
             try:
                 self._gpu = gpu.copy_of(self._cpu)
@@ -28,10 +38,7 @@ class VectorIndex:
         return "cpu" if self._gpu is None else "cuda"
 
     def search(self, queries: Floats, count: int) -> tuple[Floats, Ints]:
-        """Scores and rows, best first, [queries, count]. A short result is padded with row -1.
-
-        There is no way to exclude rows, because a GPU index ignores selectors: ask for more, and filter.
-        """
+        """Scores and rows, best first, [queries, count]. A short result is padded with row -1."""
         count = max(1, min(count, self._cpu.ntotal))
         found: tuple[Floats, Ints]
         if count <= gpu.LARGEST_K and self._gpu is not None:
@@ -44,6 +51,23 @@ class VectorIndex:
                     self._leave_gpu(error)
         found = self._cpu.search(queries, count)
         return found
+
+    def roughly(self, queries: Floats, counts: Ints) -> Iterator[tuple[int, Floats, Ints]]:
+        """A query's position, and all that scores above a bar which `count` rows will very likely pass.
+
+        Keeping a long result in order takes an exact CPU index longer than the scan. Others yield nothing.
+        """
+        if self._sample is None or self._gpu is not None:
+            return
+        expected, sampled = counts / SAMPLED, np.sort(queries @ self._sample)
+        places = np.minimum(expected + 2 * np.sqrt(expected) + 2, sampled.shape[1]).astype(int)
+        bars = sampled[np.arange(len(queries)), -places]
+        for sign in (1, -1):  # one radius serves queries that are each divided by their bar's size
+            if len(positions := np.flatnonzero(sign * bars > 1e-6)):
+                scaled = queries[positions] / (sign * bars[positions, None])
+                ends, scores, rows = self._cpu.range_search(scaled, sign)
+                for position, (start, stop) in zip(positions.tolist(), pairwise(ends.tolist()), strict=True):
+                    yield position, scores[start:stop], rows[start:stop]
 
     def _leave_gpu(self, error: RuntimeError) -> None:
         self._gpu = None

@@ -1,11 +1,14 @@
 """Lists of strings that stay on disk, so that worker processes share them."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Array, offsets_of
+
+MOST_SIGNPOSTS = 20_000
 
 
 def pack(name: str, texts: Iterable[str]) -> dict[str, Array]:
@@ -35,6 +38,16 @@ class Texts:
 class Vocabulary(Texts):
     """Sorted ids: the one boundary between an id and its row."""
 
+    def __init__(self, arrays: Mapping[str, Array], name: str) -> None:
+        super().__init__(arrays, name)
+        self._stride = len(self) // MOST_SIGNPOSTS + 1
+
     def find(self, text: str) -> int | None:
-        row = bisect_left(self, text)
-        return row if row < len(self) and self[row] == text else None
+        stop = min(bisect_right(self._signposts, text) * self._stride, len(self))
+        row = bisect_left(self, text, max(stop - self._stride, 0), stop)
+        return row if row < stop and self[row] == text else None
+
+    @cached_property
+    def _signposts(self) -> list[str]:
+        """Some of the ids, in memory, which take a search most of its way without decoding any."""
+        return [self[row] for row in range(0, len(self), self._stride)]

@@ -33,6 +33,7 @@ class Catalogue:
         self._id_order = self._by_id = np.empty(0, np.int32)
         self._leaders: Ints | None = None
         self._bar = 0.0
+        self.has_groups = False  # or had
         self._trained = trained
         self.enrol(list(trained.item_ids) if trained else [])
 
@@ -41,22 +42,22 @@ class Catalogue:
 
     @property
     def exists(self) -> Mask:
-        return self._columns["exists"][: len(self)]
+        return self._columns["exists"][: len(self.ids)]
 
     @property
     def available(self) -> Mask:
         """It exists, and may be recommended."""
-        return self._columns["available"][: len(self)]
+        return self._columns["available"][: len(self.ids)]
 
     @property
     def popularity(self) -> Floats:
         """Recent users as of training, plus every event since."""
-        return self._columns["popularity"][: len(self)]
+        return self._columns["popularity"][: len(self.ids)]
 
     @property
     def id_order(self) -> Ints:
         """Each item's place among the sorted ids, which is how ties break."""
-        if len(self._by_id) < len(self):
+        if len(self._by_id) < len(self.ids):
             key = self.ids.__getitem__
             added = sorted(range(len(self._by_id), len(self)), key=key)
             self._by_id = np.insert(
@@ -115,6 +116,7 @@ class Catalogue:
             if (old := self.states[row]) is None or _description(old) != _description(state):
                 redescribed.append(row)
             self.states[row] = state
+            self.has_groups |= bool(state.group_id)
         exists = np.array([s.events > 0 if s.deleted is None else not s.deleted for s in states], bool)
         self.exists[rows] = exists
         self.available[rows] = exists & np.array([s.available is not False for s in states], bool)
@@ -137,14 +139,15 @@ class ItemMap:
     """Between the catalogue's rows and one model's, which differ if the model was carried over."""
 
     def __init__(self, catalogue: Catalogue, model_item_ids: Iterable[str]) -> None:
-        self.to_catalogue = catalogue.enrol(list(model_item_ids))
-        # The last entry stands for UNKNOWN, and for every row that is added later.
-        self._to_model = np.full(len(catalogue) + 1, UNKNOWN, np.int32)
+        self._catalogue, self.to_catalogue = catalogue, catalogue.enrol(list(model_item_ids))
+        self._to_model = np.full(len(catalogue) + 1, UNKNOWN, np.int32)  # the last entry stands for UNKNOWN
         self._to_model[self.to_catalogue] = np.arange(len(self.to_catalogue))
 
     def to_model(self, catalogue_rows: Ints) -> Ints:
         """UNKNOWN for an item that the model was not trained on."""
-        return self._to_model.take(np.minimum(catalogue_rows, len(self._to_model) - 1))
+        if len(table := self._to_model) <= len(ids := self._catalogue.ids):
+            table = self._to_model = np.pad(table, (0, len(ids)), constant_values=UNKNOWN)
+        return table.take(catalogue_rows)
 
     def among(self, catalogue_rows: Ints) -> tuple[Ints, Ints]:
         """Those that the model was trained on, in the catalogue's rows and in its own."""

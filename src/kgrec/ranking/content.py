@@ -1,6 +1,7 @@
 """The facts of each item: its attributes as they are now, and its triples as they were at training."""
 
 import json
+import sys
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -82,21 +83,27 @@ class Content:
                 fact = self._names.find(key)
                 rarity = self._highest_rarity if fact is None else float(self._part.arrays["idf"][fact])
             links[key] = Link(name, value, True, fact, rarity)
-        return links
+        return _rarest_first(links)
 
     def _of_triples(self, row: int) -> dict[str, Link]:
         if self._part is None or (trained := self.trained_row(row)) is None:
             return {}
         (offsets, facts, idf), names = self.trained_facts, self._part.info["relations"]
         span = slice(offsets[trained], offsets[trained + 1])
-        return {
+        links = {
             (key := self._names[fact]): Link(names[relation], key[1:], False, fact, float(idf[fact]))
             for fact, relation in zip(
                 facts[span].tolist(), self._part.arrays["relations"][span].tolist(), strict=True
             )
             if relation != ATTRIBUTE
         }
+        return _rarest_first(links)
 
     def _forget(self, rows: Ints) -> None:
         for row in rows.tolist():
             self._attributes.pop(row, None)
+
+
+def _rarest_first(links: dict[str, Link]) -> dict[str, Link]:
+    """Items share the keys' strings, which saves memory and makes them quick to compare."""
+    return {sys.intern(key): links[key] for key in sorted(links, key=lambda key: -links[key].rarity)}

@@ -5,18 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Ints
+from ..arrays import Array, Floats, Ints
 from ..history import Profile
 from ..live.catalogue import ItemMap
 from ..rules.arrangement import Scored, best
-from .encoder import Encoded, Person, UserEncoder, dots
+from .encoder import UserEncoder
 from .model import POOL, Influence, Model, Pool, Query
+from .network import Person
+from .products import dots
 from .retrieval import Index, retrieve
 
 
 class Edges(NamedTuple):
     person: Person
     items: Ints
+
+    @property
+    def weights(self) -> Floats:
+        return np.ones(len(self.items), np.float32)
 
 
 class KdgatModel(Model[Edges]):
@@ -31,7 +37,7 @@ class KdgatModel(Model[Edges]):
         return Edges(person, items), (items, person.facts, np.array([person.start]))
 
     def pools(self, queries: Sequence[Query[Edges]]) -> list[Pool]:
-        vectors = [self.encode(query.taste).vector for query in queries]
+        vectors = [self.encode(query.taste) for query in queries]
         found = retrieve(self.index, vectors, [query.hidden for query in queries], POOL)
         # Scored again, because FAISS rounds a batch and a single query differently.
         return [
@@ -41,14 +47,12 @@ class KdgatModel(Model[Edges]):
 
     def scores(self, taste: Edges, rows: Ints) -> Scored:
         rows, model_rows = self.items.among(rows)
-        return Scored(rows, dots(self.encoder.item_vectors, model_rows, self.encode(taste).vector))
+        return Scored(rows, dots(self.encoder.item_vectors, model_rows, self.encode(taste)))
 
     def influence(self, query: Query[Edges], rows: Ints) -> Influence:
         taste, targets = query.taste, self.items.to_model(rows)
-        amounts = self.encoder.influence(
-            [self.encode(taste)], taste.items, self.encoder.item_vectors[None, targets]
-        )
-        return Influence(self.items.to_catalogue[taste.items], amounts * (targets >= 0))
+        amounts = self.encoder.influence(*taste, taste.weights, self.encoder.item_vectors[targets])
+        return Influence(self.items.to_catalogue[taste.items], amounts * (targets >= 0)[:, None])
 
-    def encode(self, taste: Edges) -> Encoded:
-        return self.encoder.encode(taste.person, taste.items, np.ones(len(taste.items), np.float32))
+    def encode(self, taste: Edges) -> Floats:
+        return self.encoder.encode(*taste, taste.weights)

@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from array import array
 from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -22,24 +23,22 @@ class Query(NamedTuple, Generic[Taste]):
 
     def key(self) -> str:
         """Equal keys give equal pools, in any process with the same bundle."""
-        digest = hashlib.sha256(repr(list(map(len, self.inputs))).encode())
-        for piece in self.inputs:
-            digest.update(piece)  # type: ignore[arg-type]
-        return digest.hexdigest()[:32]
+        lengths = array("q", map(len, self.inputs))
+        return hashlib.sha256(b"".join([lengths, *self.inputs])).hexdigest()[:32]  # type: ignore[list-item]
 
 
 class Pool(NamedTuple):
     """The part of a reply that is worth caching."""
 
     items: Scored  # model rows
-    query: Floats = NOTHING.scores  # the user's vector, if the model places new items by it
+    notes: Floats = NOTHING.scores  # whatever else the model's `head` reads
 
 
 class Influence(NamedTuple):
     """How much each item of a history adds to the score of each listed item."""
 
     history: Ints  # catalogue rows
-    amounts: Floats  # [history, listed]
+    amounts: Floats  # [listed, history]
 
 
 class Model(ABC, Generic[Taste]):
@@ -73,5 +72,5 @@ class Model(ABC, Generic[Taste]):
             return None
         taste, inputs = read
         hidden = self.items.to_model(hidden)
-        hidden = hidden[hidden != UNKNOWN]
+        hidden = hidden.compress(hidden != UNKNOWN)
         return Query(taste, hidden, [type(self).__name__.encode(), hidden, *inputs])

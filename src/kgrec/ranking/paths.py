@@ -39,7 +39,7 @@ def sources_of(recommender: Recommender, profile: Profile, row: int) -> list[int
     """The rows that a user did not dislike, those that add most to the item's score first."""
     request, amounts = recommender.prepare(profile, RecommendOptions()), {}
     if request.model and request.query and (found := request.model.influence(request.query, np.array([row]))):
-        amounts = dict(zip(found.history.tolist(), found.amounts[:, 0].tolist(), strict=True))
+        amounts = dict(zip(found.history.tolist(), found.amounts[0].tolist(), strict=True))
     sources = [
         source for source in recommender.reasons.citable(profile).items[::-1].tolist() if source != row
     ]

@@ -1,12 +1,12 @@
 """Why an item is listed, in words that a site can show as they are."""
 
 import re
-from operator import attrgetter
 from urllib.parse import unquote
 
 import numpy as np
 
-from ..arrays import Ints
+from ..arrays import Floats, Ints
+from ..compiling import kernel
 from ..history import Profile
 from ..live.state import Live
 from ..rating.scale import Scale
@@ -43,16 +43,12 @@ class Reasons:
     def from_history(self, profile: Profile, influence: Influence | None, rows: Ints) -> list[list[Reason]]:
         """Cites the history item that adds most to each score, unless the user disliked it."""
         citable, sources = self.citable(profile), [-1] * len(rows)
+        if influence:
+            sources = _strongest(*influence, citable.items, rows, len(self._catalogue)).tolist()
         liked = {
             *citable.items[citable.places >= LIKED_FROM].tolist(),
             *self._feedback.likes(profile.events).tolist(),
         }
-        if influence and len(influence.history):
-            is_citable = np.zeros(len(self._catalogue), bool)
-            is_citable[citable.items] = True
-            history = influence.history[:, None]
-            amounts = influence.amounts * (is_citable[history] & (history != rows))
-            sources = np.where(amounts.max(axis=0) > 0, history[amounts.argmax(axis=0), 0], -1).tolist()
         listed = []
         for row, source in zip(rows.tolist(), sources, strict=True):
             if source < 0 and influence:  # a history of items newer than the model acts through their facts
@@ -106,11 +102,10 @@ class Reasons:
         """The rarest readable fact of both items. Attributes go first: their names are the team's own."""
         for links_of in (self._content.attribute_links, self._content.triple_links):
             ours, theirs = links_of(first), links_of(second)
-            shared = [
-                link for key, link in ours.items() if key in theirs and link.relation == theirs[key].relation
-            ]
-            for link in sorted(shared, key=attrgetter("rarity"), reverse=True):
-                if link.rarity >= LEAST_RARITY and self._is_readable(link):
+            for key in filter(theirs.__contains__, ours):
+                if (link := ours[key]).rarity < LEAST_RARITY:
+                    break
+                if link.relation == theirs[key].relation and self._is_readable(link):
                     return link
         return None
 
@@ -125,6 +120,20 @@ class Reasons:
     def _entity_name(self, entity: str) -> str:
         row = self._catalogue.find(entity)
         return (row is not None and self._catalogue.title(row)) or words_of(entity)
+
+
+@kernel()
+def _strongest(history: Ints, amounts: Floats, citable: Ints, rows: Ints, catalogue: int) -> Ints:
+    """For each row, the citable item that adds most to it, or −1."""
+    is_citable, sources = np.zeros(catalogue, np.bool_), np.full(len(rows), -1, np.int32)
+    for item in citable:
+        is_citable[item] = True
+    for t, row in enumerate(rows):
+        most = np.float32(0)
+        for at, item in enumerate(history):
+            if amounts[t, at] > most and is_citable[item] and item != row:
+                most, sources[t] = amounts[t, at], item
+    return sources
 
 
 def words_of(name: str) -> str:

@@ -8,10 +8,10 @@ from ..bundle.index import VectorIndex
 from ..bundle.parts import AUTO, KDGAT
 from ..history import Profile
 from ..rules.arrangement import NOTHING, Scored, best
-from .encoder import dots
 from .kdgat import KdgatModel
 from .model import POOL
 from .newcomers import Newcomers
+from .products import dots
 from .retrieval import retrieve
 
 PERSONAL_SHARE = 0.35
@@ -88,4 +88,4 @@ class Similarity:
 
     def _direction_of(self, profile: Profile) -> Floats | None:
         read = self._kdgat.taste(profile)
-        return None if read is None else unit_rows(self._kdgat.encode(read[0]).vector[: self._encoder.width])
+        return None if read is None else unit_rows(self._kdgat.encode(read[0])[: self._encoder.width])

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints, kernel
+from ..arrays import Array, Floats, Ints
+from ..compiling import kernel
 from ..intrinsics import prefetch_row
 from .raters import Ragged, Raters
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints, kernel
+from ..arrays import Array, Floats, Ints
+from ..compiling import kernel
 from ..intrinsics import prefetch
 from .raters import Ragged, Raters
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, kernel, read_only, rows_of
+from ..arrays import Floats, read_only, rows_of
 from ..bundle.format import Part
+from ..compiling import kernel
 from .blend import Signals, estimates
 from .factors import Factors, Tastes
 from .graph import Graph

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import intrinsic
 
-from ..arrays import Array, Floats, Ints, kernel
+from ..arrays import Array, Floats, Ints
+from ..compiling import kernel
 from .raters import Ragged, Raters
 
 BISECTIONS = 30

@@ -5,7 +5,8 @@ from typing import get_args
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints, Mask, kernel
+from ..arrays import Array, Floats, Ints, Mask
+from ..compiling import kernel
 from .raters import Ragged, Raters
 from .replies import Source
 

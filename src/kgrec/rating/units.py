@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, kernel
+from ..arrays import Floats
+from ..compiling import kernel
 from .scale import Scale
 
 

@@ -37,13 +37,15 @@ class Pages:
             for boost in options.boost:
                 factors[self._matching("boost", boost.filter)] *= boost.factor
             order = boosted(order, factors)
-        order = one_per_group(order, self._catalogue.group)
+        if self._catalogue.has_groups:
+            order = one_per_group(order, self._catalogue.group)
         if options.diversity:
             order = diversified(order, options.diversity, self._similarity_of)
         for name in options.fields:
             if name not in ("*", "attributes", "metadata", "title") and not self.fields.has(name):
                 raise InvalidInput(f"fields: no item has the field {name!r}")
-        return order(options.offset + options.k).at(slice(options.offset, None))
+        items = order(options.offset + options.k)
+        return items.at(slice(options.offset, None)) if options.offset else items
 
     def variants_of(self, row: int) -> Ints:
         """The item, and the others of its group."""
@@ -67,21 +69,21 @@ class Pages:
         return details
 
     def _eligible(self, options: ListOptions, left_out: Ints) -> Mask:
-        # One spare entry at the end takes the writes for unknown ids, whose row is −1.
-        allowed = np.zeros(len(self._catalogue) + 1, bool)
-        allowed[slice(None) if options.candidates is None else self._rows_of(options.candidates)] = True
+        eligible = self._catalogue.available.copy()
+        eligible.put(left_out, False)
+        if options.candidates is not None:
+            eligible &= self._having(options.candidates)
         if options.exclude:
-            allowed[self._rows_of(options.exclude)] = False
-        allowed.put(left_out, False)
-        eligible = allowed[:-1] & self._catalogue.available
+            eligible &= ~self._having(options.exclude)
         return eligible & self._matching("filter", options.filter) if options.filter else eligible
 
-    def _rows_of(self, item_ids: list[str]) -> Ints:
+    def _having(self, item_ids: list[str]) -> Mask:
         """`a,b` is two ids, unless it is one."""
         lists = [text for text in item_ids if "," in text and self._catalogue.find(text) is None]
-        return self._catalogue.rows(
-            [*item_ids, *(part.strip() for text in lists for part in text.split(","))]
-        )
+        parts = [part.strip() for text in lists for part in text.split(",")]
+        having = np.zeros(len(self._catalogue) + 1, bool)  # the spare last entry takes the unknown ids
+        having[self._catalogue.rows([*item_ids, *parts])] = True
+        return having[:-1]
 
     def _matching(self, parameter: str, text: str) -> Mask:
         try:

@@ -2,10 +2,13 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints, kernel
-from .kernels import MATRICES, READINGS
+from ...arrays import Floats, Ints
+from ...compiling import kernel
+from ..products import dot
+from .dense import DENSE
+from .readings import READINGS
+from .sparse import MATRICES
 
-DENSE = 3  # ML-KDGATMoco reads a history the first three ways
 SIGNALS = DENSE + MATRICES * READINGS
 FEATURES = (
     *(f"kdgat {reading}" for reading in ("all", "recent", "latest")),
@@ -52,18 +55,16 @@ def features_of(
             weight + abs(recency[j]),
         )
     features, penalties = np.empty((len(rows), WIDTH), np.float32), np.empty(len(rows), np.float32)
+    usual, length = [dot(item_mean, queries[reading]) for reading in range(DENSE)], np.log1p(len(history))
     for at, row in enumerate(rows):
         for reading in range(DENSE):
-            score = np.float32(0)
-            for k in range(len(item_mean)):
-                score += (item_vectors[row, k] - item_mean[k]) * queries[reading, k]
-            features[at, reading] = score
+            features[at, reading] = dot(item_vectors[row], queries[reading]) - usual[reading]
         for signal in range(DENSE, SIGNALS):
             features[at, signal] = totals[at, signal - DENSE]
         features[at, SIGNALS], features[at, SIGNALS + 1] = overlap[at, 0], overlap[at, 1]
         for column in range(statistics.shape[1]):
             features[at, SIGNALS + 2 + column] = statistics[row, column]
-        features[at, -3], features[at, -2] = trends[row], np.log1p(len(history))
+        features[at, -3], features[at, -2] = trends[row], length
         features[at, -1] = statistics[row, 0] - usual_popularity / weight
         aversion = max(overlap[at, 2] - SLIGHT_AVERSION, 0)
         penalties[at] = AVERSION * aversion**2 - min(features[at, NEIGHBOURS_ALL], 0)

@@ -11,10 +11,11 @@ from ...arrays import Array, Floats, Ints, unit_rows
 from ...bundle.format import Part
 from ...history import Profile
 from ...rules.arrangement import NOTHING, Scored, best
-from ..encoder import Person, dots
 from ..kdgat import KdgatModel
 from ..model import POOL, Influence, Model, Pool, Query
+from ..network import Person
 from ..newcomers import Newcomers
+from ..products import dots
 from ..retrieval import retrieve
 
 CANDIDATES = 300  # by taste, and as many again by popularity
@@ -56,7 +57,7 @@ class LikeMindedModel(Model[Floats]):
         )
 
     def influence(self, query: Query[Floats], rows: Ints) -> Influence:
-        return Influence(NOTHING.rows, np.empty((0, len(rows)), np.float32))
+        return Influence(NOTHING.rows, np.empty((len(rows), 0), np.float32))
 
     def _leaning(self, person: Person) -> Floats:
         return TRUST * self._arrays["fact_leanings"][person.facts - len(self._popularity)].sum(axis=0)

@@ -11,19 +11,18 @@ from ...feedback import Feedback
 from ...history import Profile
 from ...live.catalogue import UNKNOWN
 from ...rating.scale import Scale
-from ...rules.arrangement import Scored, best
+from ...rules.arrangement import Scored
 from ..content import Content
-from ..encoder import dots
 from ..kdgat import KdgatModel
-from ..model import POOL, Influence, Model, Pool, Query
+from ..model import Influence, Model, Pool, Query
 from ..newcomers import Newcomers
-from . import kernels
-from .features import DENSE, SIGNALS
-from .kernels import MATRICES, READINGS
+from .dense import NO_DIRECTION, Dense, Taste
+from .influence import amounts_of, slopes_for
 from .like_minded import LikeMindedModel
 from .opinions import opinions_of
+from .pool import ranked, with_newcomers
 from .ranker import Ranker
-from .signals import NO_DIRECTION, Dense, Shortlist, Signals, Taste
+from .signals import Shortlist, Signals
 
 MOST_NEW_IN_HISTORY = 50
 
@@ -37,6 +36,7 @@ class Visit:
     new_direction: Floats  # of the liked items that only their facts can place
     new_weight: float
     taste: Taste | None = None
+    dense: Dense | None = None
     shortlist: Shortlist | None = None
 
 
@@ -51,7 +51,7 @@ class AutoModel(Model[Visit]):
         scale: Scale | None,
     ) -> None:
         self.items, self._encoder, self._index = kdgat.items, kdgat.encoder, kdgat.index
-        self._item_mean, self._newcomers, self._feedback = part.arrays["item_mean"], newcomers, feedback
+        self._newcomers, self._feedback = newcomers, feedback
         self._signals = Signals(kdgat.encoder, part.arrays, content.trained_facts)
         self._ranker = Ranker.stored_in(part.arrays)
         self.scale = scale or (Scale(*part.info["scale"]) if part.info["scale"] else None)
@@ -72,64 +72,44 @@ class AutoModel(Model[Visit]):
 
     def pools(self, queries: Sequence[Query[Visit]]) -> list[Pool]:
         tastes, pools = [self._taste(query.taste) for query in queries], []
-        shortlists = self._signals.shortlists(self._index, tastes, [query.hidden for query in queries])
-        for query, found in zip(queries, shortlists, strict=True):
-            query.taste.shortlist = found
-            scores = self._ranker.scores(found.features) - found.penalties
-            pools.append(Pool(best(Scored(found.rows, scores), POOL), found.dense.queries[0].copy()))
+        dense = list(map(self._signals.dense, tastes))
+        shortlists = self._signals.shortlists(self._index, tastes, dense, [query.hidden for query in queries])
+        for query, one, found in zip(queries, dense, shortlists, strict=True):
+            query.taste.dense, query.taste.shortlist = one, found
+            rows, scores, notes = ranked(self._ranker, found, self._encoder.item_vectors, one.queries)
+            pools.append(Pool(Scored(rows, scores), notes))
         return pools
 
     def head(self, pool: Pool) -> Scored:
-        """A new item takes the place that its estimated vector would earn among the pool's vectors."""
         head, (rows, vectors) = super().head(pool), self._newcomers.contenders
         if not len(rows) or not len(head.rows):
             return head
-        bar, scores = dots(self._encoder.item_vectors, pool.items.rows, pool.query), vectors @ pool.query
-        bar.sort()
-        if not np.count_nonzero(above := scores > bar[0]):
-            return head
-        entrants = best(Scored(rows[above], scores[above]), POOL, self._newcomers.catalogue.id_order)
-        # An entrant goes before the item whose place it takes, and takes its score.
-        places = np.concatenate([len(bar) - bar.searchsorted(entrants.scores), np.arange(len(bar))])
-        order = places.argsort(kind="stable")
-        return Scored(np.concatenate([entrants.rows, head.rows])[order], head.scores[places[order]])
+        return Scored(*with_newcomers(*head, pool.notes, rows, vectors, self._newcomers.catalogue.id_order))
 
     def scores(self, visit: Visit, rows: Ints) -> Scored:
-        taste = self._taste(visit)
-        dense = visit.shortlist.dense if visit.shortlist else self._signals.dense(taste)
+        taste, dense = self._taste(visit), self._dense(visit)
         (trained, model_rows), (new, vectors) = self.items.among(rows), self._newcomers.among(rows)
-        estimates = vectors @ dense.queries[0] * self._signals.blend[:DENSE].sum()
+        estimates = vectors @ dense.queries[0] * self._signals.dense_blend.sum()
         return Scored(
             np.concatenate([trained, new]),
             np.concatenate([self._signals.blended(taste, dense, model_rows), estimates]),
         )
 
     def influence(self, query: Query[Visit], rows: Ints) -> Influence:
-        """The ranker's slope along each signal, times what each history item adds to that signal."""
-        items, targets = self._taste(query.taste).opinions.items, self.items.to_model(rows)
-        known = targets != UNKNOWN
-        features, dense, sparse_scales = self._described(query.taste, targets[known])
-        slopes = np.zeros((len(rows), SIGNALS), np.float32)
-        slopes[:, 0], slopes[known] = 1, self._ranker.slopes(features)[:, :SIGNALS]
-        amounts = np.zeros((len(items), len(rows)), np.float32)
-        by_total = slopes[known, DENSE:].reshape(-1, MATRICES, READINGS) * sparse_scales
-        amounts[:, known] = kernels.contributions(
-            *self._signals.matrices, items, dense.readings, targets[known], by_total
-        )
-        by_query = (slopes[:, :DENSE] * dense.scales).T[: len(dense.encoded), :, None]
-        pulls = by_query * (self._newcomers.vectors(rows) - self._item_mean)
-        amounts += self._encoder.influence(dense.encoded, items, pulls)
-        return Influence(self.items.to_catalogue[items], amounts)
+        taste, dense, targets = self._taste(query.taste), self._dense(query.taste), self.items.to_model(rows)
+        found = query.taste.shortlist
+        if not found or not len(slopes := slopes_for(self._ranker, found, targets)):
+            found = self._signals.describe(taste, dense, targets[targets != UNKNOWN])
+            slopes = slopes_for(self._ranker, found, targets)
+        fixed = self._signals.tables, self._encoder.network, self._encoder.transposes
+        vectors = self._newcomers.vectors(rows)
+        amounts = amounts_of(*fixed, taste, dense, found.sparse_scales, targets, vectors, slopes)
+        return Influence(self.items.to_catalogue.take(taste.opinions.items), amounts)
 
-    def _described(self, visit: Visit, rows: Ints) -> tuple[Floats, Dense, Floats]:
-        """The rows' features, from the shortlist if this request made one that has them all."""
-        if found := visit.shortlist:
-            positions = (rows[:, None] == found.rows).nonzero()[1]
-            if len(positions) == len(rows):
-                return found.features[positions], found.dense, found.sparse_scales
-        dense = self._signals.dense(taste := self._taste(visit))
-        found = self._signals.describe(taste, dense, self._signals.sparse(taste, dense), rows)
-        return found.features, dense, found.sparse_scales
+    def _dense(self, visit: Visit) -> Dense:
+        if visit.dense is None:
+            visit.dense = self._signals.dense(self._taste(visit))
+        return visit.dense
 
     def _taste(self, visit: Visit) -> Taste:
         if visit.taste is None:

@@ -4,15 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints, kernel, read_only
+from ...arrays import Floats, Ints, read_only
+from ...compiling import kernel
 from ...feedback import Feedback
 from ...history import Events
 from ...rating.scale import Scale
+from .slots import EMPTY, claimed, table
 
 MOST_ITEMS = 2_000  # the latest; older ones change little, and would make a long history slow
 # A rating's weight, by its place on the scale: one star of five counts against, three or more for, and two
 # say only that such items draw the user's attention.
 PLACES, PLACE_WEIGHTS = (0.0, 0.25, 0.5), (-0.3, 0.3, 1.0)
+ANY_ROW = 2**31
 
 
 class Opinions(NamedTuple):
@@ -24,53 +27,53 @@ class Opinions(NamedTuple):
 
     def verdicts(self) -> Floats:
         """From −1 for disliked to 1 for liked. Two stars of five are half a dislike."""
-        return _verdicts(self.weights, self.places)
+        return verdicts_of(self.weights, self.places)
 
 
 def opinions_of(events: Events, feedback: Feedback, scale: Scale | None) -> Opinions:
     """Without a scale, the numbers in the rating column are counts, and say nothing about liking."""
-    events = events[-10 * MOST_ITEMS :]
     low, high = scale or (np.nan, np.nan)
-    items, ratings = read_only(events.items), read_only(events.ratings)
-    items, weights, places = _summarise(
-        items, feedback.type_weights(events), ratings, float(low), float(high)
-    )
-    return Opinions(items[-MOST_ITEMS:], weights[-MOST_ITEMS:], places[-MOST_ITEMS:])
+    columns = read_only(events.items), read_only(events.ratings), read_only(events.types)
+    return Opinions(*_summarise(*columns, feedback.weights, float(low), float(high)))
 
 
 @kernel()
 def _summarise(
-    items: Ints, type_weights: Floats, ratings: Floats, low: float, high: float
+    items: Ints, ratings: Floats, types: Ints, type_weights: Floats, low: float, high: float
 ) -> tuple[Ints, Floats, Floats]:
     """The latest rating or dislike decides. Otherwise the strongest event does; it can lift a dislike."""
-    order = np.argsort(items, kind="mergesort")
-    is_last = np.zeros(len(items), np.bool_)
-    weights, places = np.empty(len(items), np.float32), np.empty(len(items), np.float32)
-    weight, place = 0.0, np.nan
-    for position, event in enumerate(order):
-        rated_at, strength = (ratings[event] - low) / (high - low), type_weights[event]
+    first = max(len(items) - 10 * MOST_ITEMS, 0)
+    keys = table(ANY_ROW, len(items) - first)
+    weights, places = np.zeros(len(keys), np.float32), np.full(len(keys), np.nan, np.float32)
+    slots = np.empty(len(items) - first, np.uint32)
+    for event in range(first, len(items)):
+        slot = slots[event - first] = claimed(keys, items[event], ANY_ROW)
+        rated_at, strength = (ratings[event] - low) / (high - low), type_weights[types[event]]
         if not np.isnan(rated_at):
-            place = min(max(rated_at, 0.0), 1.0)
-            weight = _weight_at(place)
+            places[slot] = place = min(max(rated_at, 0.0), 1.0)
+            weights[slot] = _weight_at(place)
         elif strength < 0:
-            weight, place = strength, np.nan
-        elif np.isnan(place) and (weight >= 0 or strength >= 1):
-            weight = max(weight, strength)
-        if position + 1 == len(order) or items[order[position + 1]] != items[event]:
-            is_last[event], weights[event], places[event] = True, weight, place
-            weight, place = 0.0, np.nan
-    return items[is_last], weights[is_last], places[is_last]
+            weights[slot], places[slot] = strength, np.nan
+        elif np.isnan(places[slot]) and (weights[slot] >= 0 or strength >= 1):
+            weights[slot] = max(weights[slot], strength)
+    at = most = min(len(slots), MOST_ITEMS)
+    kept = np.empty(most, np.int32), np.empty(most, np.float32), np.empty(most, np.float32)
+    for slot in slots[::-1]:
+        if at and keys[slot] != EMPTY:
+            at -= 1
+            kept[0][at], kept[1][at], kept[2][at], keys[slot] = keys[slot], weights[slot], places[slot], EMPTY
+    return kept[0][at:], kept[1][at:], kept[2][at:]
 
 
 @kernel()
-def _verdicts(weights: Floats, places: Floats) -> Floats:
+def verdicts_of(weights: Floats, places: Floats) -> Floats:
     verdicts = np.empty(len(weights), np.float32)
     for j, place in enumerate(places):
         verdicts[j] = place / PLACES[2] - 1 if place < PLACES[2] else np.sign(weights[j])
     return verdicts
 
 
-@kernel()
+@kernel(inline=True)
 def _weight_at(place: float) -> float:
     step = 0 if place < PLACES[1] else 1
     along = min((place - PLACES[step]) / (PLACES[step + 1] - PLACES[step]), 1.0)

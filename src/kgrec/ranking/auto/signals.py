@@ -1,56 +1,44 @@
 """The first stage: signals, candidates and their features. Training and serving both come through here."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Array, Floats, Ints, read_only, unit_rows
+from ...arrays import Array, Floats, Ints, read_only
+from ...compiling import kernel
 from ...history import Events
-from ...rules.arrangement import Scored, best
-from ..encoder import Encoded, Person, UserEncoder, dots
+from ...rules.arrangement import best_unordered
+from ..encoder import UserEncoder
 from ..model import POOL
+from ..products import dots
 from ..retrieval import Index, retrieve
-from . import kernels
-from .features import DENSE, features_of
-from .kernels import MATRICES, READINGS
-from .opinions import Opinions
+from .dense import DENSE, Dense, Taste, dense_of
+from .features import features_of
+from .opinions import verdicts_of
+from .overlap import fact_overlap
+from .readings import READINGS
+from .sparse import MATRICES, Matrices, Sparse, joined_candidates, scaled_totals, spread
 
 RETRIEVED = 120  # from FAISS, and as many again from the sparse matrices
-NO_DIRECTION: Floats = np.empty(0, np.float32)
 
 
-class Taste(NamedTuple):
-    person: Person
-    opinions: Opinions
-    period: int  # of the log, in which the user last acted
-    # A direction that the encoder cannot give: from items newer than the model, or from user attributes.
-    outside: Floats = NO_DIRECTION
-    outside_share: float = 0.0
-
-
-class Dense(NamedTuple):
-    readings: Floats
-    encoded: list[Encoded]
-    queries: Floats  # [DENSE, d], scaled so that the catalogue's scores have a deviation of one
-    scales: Floats
-
-
-class Sparse(NamedTuple):
-    """What `kernels.spread` returns."""
-
-    keys: Ints
-    totals: Floats
-    scales: Floats
-    blended: Floats
+class Tables(NamedTuple):
+    item_vectors: Floats
+    item_mean: Floats
+    item_statistics: Floats
+    item_trends: Floats
+    matrices: Matrices
+    sparse_blend: Floats
+    facts: tuple[Ints, Ints, Floats]
 
 
 class Shortlist(NamedTuple):
-    rows: Ints
+    rows: Ints  # in no order
     features: Floats  # [rows, FEATURES]
     penalties: Floats  # for resembling what the user dislikes; no ranker may learn to undo them
-    dense: Dense
     sparse_scales: Floats
 
 
@@ -58,76 +46,70 @@ class Signals:
     def __init__(
         self, encoder: UserEncoder, arrays: Mapping[str, Array], facts: tuple[Array, Array, Array]
     ) -> None:
-        self._arrays = arrays = {name: read_only(array) for name, array in arrays.items()}
-        self.encoder, self._facts = encoder, (read_only(facts[0]), read_only(facts[1]), read_only(facts[2]))
-        self.matrices = arrays["offsets"], arrays["columns"], arrays["values"]
-        self.blend, self._count = arrays["blend"], len(encoder.item_vectors)
-        self._sparse_blend = self.blend[DENSE:].reshape(MATRICES, READINGS)
-        self._readings_in_use = DENSE if self.blend[1:DENSE].any() else 1  # recency needs a log with times
+        arrays = {name: read_only(array) for name, array in arrays.items()}
+        self.encoder, self._covariance = encoder, arrays["item_covariance"]
+        self.dense_blend, self._period_starts = arrays["blend"][:DENSE], arrays["period_starts"].tolist()
+        self.tables = Tables(
+            encoder.item_vectors,
+            arrays["item_mean"],
+            arrays["item_statistics"],
+            arrays["item_trends"],
+            Matrices._make(map(arrays.__getitem__, Matrices._fields)),
+            arrays["blend"][DENSE:].reshape(MATRICES, READINGS),
+            (read_only(facts[0]), read_only(facts[1]), read_only(facts[2])),
+        )
 
     def period_of(self, events: Events) -> int:
         """An undated event counts as being in the last period, as one since training does."""
-        return int(self._arrays["period_starts"].searchsorted(events.timestamps[-1] if events else math.nan))
+        latest = events.timestamps.item(-1) if events else math.nan
+        return len(self._period_starts) if math.isnan(latest) else bisect_left(self._period_starts, latest)
 
-    def shortlists(self, index: Index, tastes: Sequence[Taste], hidden: Sequence[Ints]) -> list[Shortlist]:
+    def dense(self, taste: Taste) -> Dense:
+        return dense_of(self.encoder.network, self._covariance, self.dense_blend, taste)
+
+    def shortlists(
+        self, index: Index, tastes: Sequence[Taste], dense: Sequence[Dense], hidden: Sequence[Ints]
+    ) -> list[Shortlist]:
         """The best of the blend, among what FAISS and the sparse matrices propose."""
-        dense = [self.dense(taste) for taste in tastes]
-        queries = [self.blend[:DENSE] @ one.queries for one in dense]
-        shortlists = []
-        for taste, one, query, left_out, retrieved in zip(
-            tastes, dense, queries, hidden, retrieve(index, queries, hidden, RETRIEVED), strict=True
-        ):
-            sparse = self.sparse(taste, one)
-            rows, scores = kernels.joined_candidates(
-                retrieved, sparse.keys, sparse.blended, left_out, self._count, RETRIEVED
-            )
-            rows = best(Scored(rows, scores + dots(self.encoder.item_vectors, rows, query)), POOL).rows
-            shortlists.append(self.describe(taste, one, sparse, rows))
-        return shortlists
+        retrieved = retrieve(index, [one.query for one in dense], hidden, RETRIEVED)
+        return [_shortlist(self.tables, *each) for each in zip(tastes, dense, retrieved, hidden, strict=True)]
 
     def blended(self, taste: Taste, dense: Dense, rows: Ints) -> Floats:
         """The first stage's score of any items."""
-        sparse, by_row = self.sparse(taste, dense), np.zeros(self._count + 1, np.float32)
+        vectors, sparse = self.tables.item_vectors, self._sparse(taste, dense)
+        by_row = np.zeros(len(vectors) + 1, np.float32)
         by_row[sparse.keys] = sparse.blended  # the spare last entry takes the empty slots, whose key is −1
-        return dots(self.encoder.item_vectors, rows, self.blend[:DENSE] @ dense.queries) + by_row[rows]
+        return dots(vectors, rows, dense.query) + by_row[rows]
 
-    def dense(self, taste: Taste) -> Dense:
-        readings = kernels.readings_of(taste.opinions.weights, taste.opinions.places)
-        encoded = [
-            self.encoder.encode(taste.person, taste.opinions.items, readings[reading])
-            for reading in range(self._readings_in_use)
-        ]
-        queries = np.array([self._mixed(taste, one) for one in encoded] * (DENSE // len(encoded)))
-        scales = (np.vecdot(queries @ self._arrays["item_covariance"], queries) + 1e-12) ** -0.5
-        return Dense(readings, encoded, queries * scales[:, None], scales)
+    def describe(self, taste: Taste, dense: Dense, rows: Ints) -> Shortlist:
+        return _described(self.tables, taste, dense, self._sparse(taste, dense), rows)
 
-    def sparse(self, taste: Taste, dense: Dense) -> Sparse:
-        return Sparse(
-            *kernels.spread(*self.matrices, taste.opinions.items, dense.readings, self._sparse_blend)
-        )
+    def _sparse(self, taste: Taste, dense: Dense) -> Sparse:
+        return spread(self.tables.matrices, taste.opinions.items, dense.readings, self.tables.sparse_blend)
 
-    def describe(self, taste: Taste, dense: Dense, sparse: Sparse, rows: Ints) -> Shortlist:
-        arrays, items = self._arrays, taste.opinions.items
-        overlap = kernels.fact_overlap(*self._facts, items, dense.readings, taste.opinions.verdicts(), rows)
-        features, penalties = features_of(
-            rows,
-            self.encoder.item_vectors,
-            arrays["item_mean"],
-            dense.queries,
-            kernels.scaled_totals(*sparse[:3], self._count, rows),
-            overlap,
-            arrays["item_statistics"],
-            arrays["item_trends"][taste.period],
-            items,
-            dense.readings[int(self._readings_in_use > 1)],
-        )
-        return Shortlist(rows, features, penalties, dense, sparse.scales)
 
-    def _mixed(self, taste: Taste, encoded: Encoded) -> Floats:
-        """The encoder's vector, turned towards the outside direction by that one's share."""
-        if not (share := taste.outside_share):
-            return encoded.vector
-        vector, width = encoded.vector.copy(), self.encoder.width
-        length = np.linalg.norm(vector[:width]) or 1.0
-        vector[:width] = length * unit_rows((1 - share) * unit_rows(vector[:width]) + share * taste.outside)
-        return vector
+@kernel()
+def _shortlist(tables: Tables, taste: Taste, dense: Dense, retrieved: Ints, hidden: Ints) -> Shortlist:
+    sparse = spread(tables.matrices, taste.opinions.items, dense.readings, tables.sparse_blend)
+    rows, scores = joined_candidates(retrieved, sparse, hidden, len(tables.item_vectors), RETRIEVED)
+    for at, product in enumerate(dots(tables.item_vectors, rows, dense.query)):
+        scores[at] += product
+    return _described(tables, taste, dense, sparse, best_unordered(scores, rows, POOL))
+
+
+@kernel()
+def _described(tables: Tables, taste: Taste, dense: Dense, sparse: Sparse, rows: Ints) -> Shortlist:
+    (items, weights, places), (offsets, facts, idf) = taste.opinions, tables.facts
+    features, penalties = features_of(
+        rows,
+        tables.item_vectors,
+        tables.item_mean,
+        dense.queries,
+        scaled_totals(sparse, len(tables.item_vectors), rows),
+        fact_overlap(offsets, facts, idf, items, dense.readings, verdicts_of(weights, places), rows),
+        tables.item_statistics,
+        tables.item_trends[taste.period],
+        items,
+        dense.readings[int(dense.encodings > 1)],
+    )
+    return Shortlist(rows, features, penalties, sparse.scales)

@@ -1,0 +1,52 @@
+"""The facts that candidates share with a history."""
+
+import numpy as np
+
+from ...arrays import Floats, Ints
+from ...compiling import kernel
+from ...intrinsics import add_scaled, prefetch
+from .slots import AHEAD, claimed, slot_of, table
+
+TELLING_IDF = 1.5
+
+
+@kernel()
+def fact_overlap(
+    offsets: Ints, facts: Ints, idf: Floats, items: Ints, readings: Floats, verdicts: Floats, rows: Ints
+) -> Floats:
+    """For each row, over its facts: the history's weight, its recent weight, and the aversion.
+
+    The aversion is from 0 to 1: how far dislikes outweigh likes among the items that share the row's facts,
+    or, by more than chance, among those that share any one telling fact.
+    """
+    entries = 0
+    for item in items:
+        entries += offsets[item + 1] - offsets[item]
+    keys = table(len(idf), entries)
+    tally = np.zeros((len(keys), 4), np.float32)
+    # A harsh rater's low rating is their usual one.
+    harshness = np.float32(min(verdicts.sum() / (len(items) + 10), 0))
+    for j, item in enumerate(items):
+        sign, later = verdicts[j] - harshness, items[min(j + AHEAD, len(items) - 1)]
+        prefetch(facts, offsets[later], offsets[later + 1])
+        read = readings[0, j], readings[2, j], sign, abs(sign)
+        for entry in range(np.uint64(offsets[item]), np.uint64(offsets[item + 1])):
+            add_scaled(tally, claimed(keys, facts[entry], len(idf)), read, np.float32(1))
+    overlap = np.zeros((len(rows), 3), np.float32)
+    chance = np.float32(np.log(len(items) + 1))  # a longer history has more facts, and so longer runs of luck
+    for position, row in enumerate(rows):
+        later = rows[min(position + AHEAD, len(rows) - 1)]
+        prefetch(facts, offsets[later], offsets[later + 1])
+        whole = recent = net = evidence = size = worst = np.float32(0)
+        for entry in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            slot, weight = slot_of(keys, facts[entry], len(idf)), idf[np.uint32(facts[entry])] ** 2
+            whole, recent = whole + weight * tally[slot, 0], recent + weight * tally[slot, 1]
+            net, evidence = net + weight * tally[slot, 2], evidence + weight * tally[slot, 3]
+            size += weight
+            excess = (-tally[slot, 2] - chance) / max(tally[slot, 3], np.float32(1e-9))
+            worst = max(worst, excess if weight > np.float32(TELLING_IDF**2) else np.float32(0))
+        if evidence > 0:
+            overlap[position, 0] = np.arcsinh(whole / np.sqrt(size * len(items)))
+            overlap[position, 1] = np.arcsinh(recent / np.sqrt(size))
+            overlap[position, 2] = max(-net / evidence, worst)
+    return overlap
