@@ -16,10 +16,11 @@ class Batcher(Generic[T, R]):
     """Runs one batch at a time. Whatever is submitted joins a batch that starts after it arrived."""
 
     def __init__(self, run: Callable[[list[T]], Awaitable[Sequence[R]]], gather_seconds: float = 0) -> None:
-        """For up to `gather_seconds`, a batch does not start while more keep joining it."""
+        """Under load, and for up to `gather_seconds`, a batch does not start while more keep joining it."""
         self._run, self._gather_seconds = run, gather_seconds
         self._waiting: list[tuple[T, asyncio.Future[R]]] = []
         self._draining: asyncio.Task[None] | None = None
+        self._was_shared = False
 
     def submit(self, item: T) -> "asyncio.Future[R]":
         loop = asyncio.get_running_loop()
@@ -33,9 +34,10 @@ class Batcher(Generic[T, R]):
     async def _drain(self) -> None:
         try:
             while self._waiting:
-                if self._gather_seconds:
+                if self._gather_seconds and (self._was_shared or len(self._waiting) > 1):
                     await self._gather()
                 batch, self._waiting = self._waiting, []
+                self._was_shared = len(batch) > 1
                 try:
                     results = await self._run([item for item, _ in batch])
                 except Exception as error:

@@ -26,6 +26,7 @@ from .swapper import Swapper
 READ_SECONDS = 2.0  # after which a reply is marked stale rather than held up
 OUTAGE_SECONDS = 0.05  # the same, until the database answers again
 SHORT_LOAD_EVENTS, LONG_LOAD_SECONDS = 10_000, 20.0
+GATHER_SECONDS = 0.001  # requests that share a read go on to share a search
 IDLE_SECONDS = 1.0
 RELEASE_SECONDS = 5.0  # by when requests are done with a version
 
@@ -42,7 +43,7 @@ class Follower:
         self._database, self._watch = database, open_watch(database)
         # One each for the log, the two queues of users and a swap, which nothing else can use up.
         self._threads = ThreadPoolExecutor(4, "follower")
-        self._reads: Batcher[None, View] = Batcher(self._read)
+        self._reads: Batcher[None, View] = Batcher(self._read, GATHER_SECONDS)
         self._reading, self._patience = Deadline(), READ_SECONDS
         # Long histories have a queue of their own, so that nobody else waits for them.
         self._short_loads = Batcher(partial(self._load_users, Deadline(), READ_SECONDS, SHORT_LOAD_EVENTS))

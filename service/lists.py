@@ -55,9 +55,10 @@ async def recommend(
     if also_exclude:
         options = options.model_copy(update={"exclude": [*options.exclude, *also_exclude]})
     request = recommender.prepare(profile, options)
-    listing = recommender.finish(
-        request, await runtime.pools.get(recommender, request) if request.query else None
-    )
+    pool = await runtime.pools.get(recommender, request) if request.query else None
+    listing = recommender.page(request, pool)
+    if options.explain and pool:
+        listing = recommender.explained(request, listing, await runtime.influences.submit((request, listing)))
     return {"user_id": profile.user_id, **reply_of(recommender, listing, options, stale)}
 
 

@@ -11,6 +11,7 @@ from typing import Protocol
 import numba
 import torch
 
+from kgrec import cores
 from kgrec.bundle.format import Part
 from kgrec.errors import InvalidInput, KgrecError
 
@@ -77,6 +78,7 @@ def use_threads(count: int | None) -> None:
     count = count or torch.get_num_threads()
     numba.set_num_threads(min(count, numba.config.NUMBA_NUM_THREADS))
     torch.set_num_threads(count)
+    cores.limit(count)
     torch.set_flush_denormal(True)  # Adam's moments for rare items decay into them, and they are slow
 
 

@@ -39,8 +39,8 @@ class Feedback:
     def codes(self, type_names: Iterable[str | None]) -> Ints:
         return np.array([self._codes.get(name.casefold(), 0) if name else 0 for name in type_names], np.int32)
 
-    def likes(self, events: Events) -> Ints:
-        return events.items[self._is_like[events.types]]
+    def likes(self, events: Events) -> set[int]:
+        return set(events.items.compress(self._is_like.take(events.types)).tolist())
 
     def hidden(self, events: Events, now: float) -> Ints:
         """The items that these events hide at the moment, perhaps repeated."""

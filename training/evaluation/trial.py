@@ -67,7 +67,8 @@ def _answers(brief: Brief, threads: int | None) -> dict[str, Any]:
         [sys.executable, "-m", "kgrec.training.evaluation.answering"],
         input=pickle.dumps(brief),
         capture_output=True,
-        env=os.environ | ({"OMP_NUM_THREADS": str(threads)} if threads else {}),
+        env=os.environ
+        | (dict.fromkeys(("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"), str(threads)) if threads else {}),
     )
     if child.returncode:
         cause = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]

@@ -14,7 +14,10 @@ from .format import Bundle
 SAMPLED = 16  # one vector in so many
 # Queries × dimensions from which one matrix product beats a scan for each. FAISS's default is 128,000.
 faiss.cvar.distance_compute_blas_threshold = 640
-faiss.cvar.distance_compute_blas_query_bs = 256  # sizes a buffer that each search allocates afresh
+# Each search allocates a block of scores of this shape, and 3 MB more for each block of vectors.
+faiss.cvar.distance_compute_blas_query_bs, faiss.cvar.distance_compute_blas_database_bs = 64, 8192
+# Once glibc has freed a block this large, it stops handing smaller ones back to the system after each search.
+np.empty(16 << 20, np.uint8)
 
 log = logging.getLogger(__name__)
 

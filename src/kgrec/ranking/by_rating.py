@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .. import cores
 from ..arrays import Array, Ints
 from ..history import Profile
 from ..rating.predictor import Predictor
@@ -25,12 +26,12 @@ class ByRatingModel(Model[Profile]):
         return profile, (events.items, profile.events.ratings, profile.events.timestamps, person)
 
     def pools(self, queries: Sequence[Query[Profile]]) -> list[Pool]:
-        pools = []
-        for query in queries:
-            ratings = self.predictor.scores(query.taste).astype(np.float32)
-            rows = np.delete(np.arange(len(ratings), dtype=np.int32), query.hidden)
-            pools.append(Pool(best(Scored(rows, ratings[rows]), POOL)))
-        return pools
+        return cores.each(self._pool, queries)
+
+    def _pool(self, query: Query[Profile]) -> Pool:
+        ratings = self.predictor.scores(query.taste).astype(np.float32)
+        rows = np.delete(np.arange(len(ratings), dtype=np.int32), query.hidden)
+        return Pool(best(Scored(rows, ratings[rows]), POOL))
 
     def scores(self, taste: Profile, rows: Ints) -> Scored:
         rows, model_rows = self.items.among(rows)

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from cachetools import LRUCache
 
 from ..arrays import Floats, Ints, unit_rows
 from ..bundle.format import Part
@@ -33,7 +32,7 @@ class Content:
     def __init__(self, live: Live, part: Part | None, items: ItemMap | None) -> None:
         self._catalogue, self._part, self._items = live.catalogue, part, items
         self.scheme = FactScheme(part.info["buckets"] if part else {})
-        self._attributes: LRUCache[int, dict[str, Link]] = LRUCache(CACHED_ITEMS)
+        self._attributes = lru_cache(CACHED_ITEMS)(self._of_attributes)
         self.triple_links = lru_cache(CACHED_ITEMS)(self._of_triples)
         if part:
             self._names, self._unsold = (
@@ -42,16 +41,13 @@ class Content:
             )
             self.trained_facts = trained_facts(part)
             self._highest_rarity = float(part.arrays["idf"].max(initial=1))
-        live.on_redescribed.append(self._forget)
 
     def links(self, row: int) -> dict[str, Link]:
         """A catalogue row's edges, by the key of what they lead to."""
         return self.attribute_links(row) | self.triple_links(row)
 
     def attribute_links(self, row: int) -> dict[str, Link]:
-        if row not in self._attributes:
-            self._attributes[row] = self._of_attributes(row)
-        return self._attributes[row]
+        return self._attributes(state.attributes if (state := self._catalogue.states[row]) else None)
 
     def attribute_cosines(self, rows: Ints) -> Floats:
         """[rows, rows], over the items' attribute values."""
@@ -73,11 +69,9 @@ class Content:
         unsold = self._unsold.find(self._catalogue.ids[row])
         return None if unsold is None else len(self._items.to_catalogue) + unsold
 
-    def _of_attributes(self, row: int) -> dict[str, Link]:
-        state, links = self._catalogue.states[row], {}
-        for name, value in self.scheme.facts(
-            json.loads(state.attributes) if state and state.attributes else {}
-        ):
+    def _of_attributes(self, attributes: str | None) -> dict[str, Link]:
+        links = {}
+        for name, value in self.scheme.facts(json.loads(attributes or "{}")):
             key, fact, rarity = attribute_key(name, value), None, 1.0
             if self._part:
                 fact = self._names.find(key)
@@ -98,10 +92,6 @@ class Content:
             if relation != ATTRIBUTE
         }
         return _rarest_first(links)
-
-    def _forget(self, rows: Ints) -> None:
-        for row in rows.tolist():
-            self._attributes.pop(row, None)
 
 
 def _rarest_first(links: dict[str, Link]) -> dict[str, Link]:

@@ -10,7 +10,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..compiling import kernel
 from ..intrinsics import prefetch_row
-from .products import dot, normalise, times, times_rows
+from .products import columns_of, dot, normalise, times, times_rows
 
 ATTENTION_SLOPE = np.float32(0.2)
 
@@ -137,12 +137,10 @@ def backward(network: Network, back: Transposes, encoded: Encoded, items: Ints, 
     """
     (count, listed, _), (layers, d, _) = targets.shape, network.w1.shape
     slope, shares = np.float32(network.slope), encoded.shares
-    amounts, their_values = np.zeros((listed, len(items)), np.float32), np.empty((d, len(items)), np.float32)
+    amounts = np.zeros((listed, len(items)), np.float32)
     pulls = [_on_layers(network, back, encoded, r, targets[r]) for r in range(count)]
     for layer in range(layers):
-        for at, item in enumerate(items):
-            for j in range(d):
-                their_values[j, at] = network.values[layer, item, j]
+        their_values = columns_of(network.values[layer], items)
         e, e_n = encoded.states[layer], encoded.heard[layer]
         added, multiplied = _before_activation(network, layer, e, e_n)
         for r in range(count):
@@ -166,7 +164,15 @@ def _on_layers(network: Network, back: Transposes, encoded: Encoded, r: int, tar
     pulls = targets[:, : encoded.joined.shape[1]].copy()
     if network.is_cosine:
         _across(pulls, encoded.vectors[r], encoded.lengths[r, 1])
-        pulls += times(_gated(times(pulls, back.w4), 0, encoded.units[r], np.float32(0)), back.w3)
+        on_units, active = times(pulls, back.w4), np.flatnonzero(encoded.units[r]).astype(np.int32)
+        on_active = np.empty((len(pulls), len(active)), np.float32)
+        for t in range(len(pulls)):
+            for at, unit in enumerate(active):
+                on_active[t, at] = on_units[t, unit]
+        change = times_rows(on_active, back.w3, active)
+        for t in range(len(pulls)):
+            for j in range(pulls.shape[1]):
+                pulls[t, j] += change[t, j]
         _across(pulls, encoded.joined[r], encoded.lengths[r, 0])
     return pulls
 

@@ -52,8 +52,8 @@ class Newcomers:
     def vectors(self, rows: Ints) -> Floats:
         """For any catalogue rows: the trained vector, or the estimate, or zeros."""
         trained = self._items.to_model(rows)
-        vectors = self._encoder.item_vectors[trained]
-        for position in np.flatnonzero(trained == UNKNOWN).tolist():
+        vectors = self._encoder.item_vectors.take(trained, axis=0)
+        for position in (trained == UNKNOWN).nonzero()[0].tolist():
             slot = self._slots.get(int(rows[position]))
             vectors[position] = 0 if slot is None else self._vectors[slot]
         return vectors

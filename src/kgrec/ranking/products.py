@@ -7,6 +7,7 @@ from ..compiling import kernel
 from ..intrinsics import prefetch_row
 
 AT_ONCE = 8  # rows of the right-hand matrix, between a load and a store of the sums
+LANES = 16
 
 
 @kernel()
@@ -34,6 +35,17 @@ def times_rows(left: Floats, right: Floats, rows: Ints) -> Floats:
             for j in range(right.shape[1]):
                 product[r, j] += factor * right[k, j]
     return product
+
+
+@kernel()
+def columns_of(matrix: Floats, rows: Ints) -> Floats:
+    """matrix[rows].T, with columns of zeros up to a whole number of vector registers."""
+    columns = np.zeros((matrix.shape[1], -(-len(rows) // LANES) * LANES), np.float32)
+    for first in range(0, len(rows), LANES):  # a block at a time, which stays in the nearest cache
+        for j in range(matrix.shape[1]):
+            for at in range(np.uint64(first), np.uint64(min(first + LANES, len(rows)))):
+                columns[j, at] = matrix[np.uint32(rows[at]), j]
+    return columns
 
 
 @kernel(inline=True)

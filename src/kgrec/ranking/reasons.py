@@ -1,23 +1,25 @@
 """Why an item is listed, in words that a site can show as they are."""
 
 import re
+from functools import lru_cache
 from urllib.parse import unquote
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, Mask
 from ..compiling import kernel
 from ..history import Profile
 from ..live.state import Live
 from ..rating.scale import Scale
 from ..replies import Reason
-from .auto.opinions import Opinions, opinions_of
+from .auto.opinions import Opinions, opinions_of, verdicts_of
+from .auto.slots import ANY_ROW, claimed, slot_of, table
 from .content import Content, Link
 from .model import Influence
 
 OPAQUE_ID = re.compile(r"[mg]\.[0-9a-z_]+|[A-Za-z]?\d+|[0-9a-f-]{16,}|_:.*|true|false")
 LEAST_RARITY = 0.5  # a fact that most items have explains nothing
-LIKED_FROM = 0.7  # on a rating scale from 0 to 1
+LIKED_FROM = float(np.float32(0.7))  # on a rating scale from 0 to 1
 POPULAR_SHARE = 0.05
 
 
@@ -37,27 +39,24 @@ class Reasons:
     def citable(self, profile: Profile) -> Opinions:
         """The items of a history that still exist, and that the user did not dislike."""
         opinions = opinions_of(profile.events, self._feedback, self._scale)
-        keep = (opinions.verdicts() > 0) & self._catalogue.exists[opinions.items]
-        return Opinions(opinions.items[keep], opinions.weights[keep], opinions.places[keep])
+        return Opinions(*_citable(*opinions, self._catalogue.exists))
 
     def from_history(self, profile: Profile, influence: Influence | None, rows: Ints) -> list[list[Reason]]:
         """Cites the history item that adds most to each score, unless the user disliked it."""
         citable, sources = self.citable(profile), [-1] * len(rows)
         if influence:
-            sources = _strongest(*influence, citable.items, rows, len(self._catalogue)).tolist()
-        liked = {
-            *citable.items[citable.places >= LIKED_FROM].tolist(),
-            *self._feedback.likes(profile.events).tolist(),
-        }
-        listed = []
-        for row, source in zip(rows.tolist(), sources, strict=True):
-            if source < 0 and influence:  # a history of items newer than the model acts through their facts
-                latest = citable.items[::-1][:20].tolist()
-                source = next((item for item in latest if item != row and self._shared(item, row)), -1)
+            sources = _strongest(*influence, citable.items, rows).tolist()
+        likes, listed = self._feedback.likes(profile.events), []
+        for row, at in zip(rows.tolist(), sources, strict=True):
+            if at < 0 and influence:  # a history of items newer than the model acts through their facts
+                latest = list(enumerate(citable.items.tolist()))[::-1][:20]
+                at = next((at for at, item in latest if item != row and self._shared(item, row)), -1)
             reasons = []
-            if source >= 0:
+            if at >= 0:
+                source = citable.items.item(at)
+                is_liked = citable.places.item(at) >= LIKED_FROM or source in likes
                 reasons.append(
-                    self._citing("You liked" if source in liked else "You showed interest in", source, row)
+                    self._citing("You liked" if is_liked else "You showed interest in", source, row)
                 )
             elif influence and not len(citable.items) and profile.attributes:
                 reasons.append(Reason(text="Suits people with a profile like yours"))
@@ -80,7 +79,7 @@ class Reasons:
         return self._with_popularity([], row)
 
     def _with_popularity(self, reasons: list[Reason], row: int) -> list[Reason]:
-        if self._catalogue.popularity[row] >= self._popular_from:
+        if self._catalogue.popularity.item(row) >= self._popular_from:
             return [*reasons, Reason(text="Popular right now")]
         state = self._catalogue.states[row]
         return reasons or [
@@ -90,11 +89,8 @@ class Reasons:
     def _citing(self, opening: str, source: int, row: int) -> Reason:
         reason = Reason(text=f"{opening} {self._name(source)}", item_id=self._catalogue.ids[source])
         if link := self._shared(source, row):
-            relation = words_of(link.relation.rpartition(".")[2] or link.relation)
-            if link.is_attribute:
-                reason["text"] += f", which shares the {_singular(relation)} {link.entity}"
-            else:
-                reason["text"] += f", which is also linked to {self._entity_name(link.entity)} ({relation})"
+            name = link.entity if link.is_attribute else self._entity_name(link.entity)
+            reason["text"] += _clause(link.relation, name, link.is_attribute)
             reason["relation"], reason["entity"] = link.relation, link.entity
         return reason
 
@@ -123,16 +119,27 @@ class Reasons:
 
 
 @kernel()
-def _strongest(history: Ints, amounts: Floats, citable: Ints, rows: Ints, catalogue: int) -> Ints:
-    """For each row, the citable item that adds most to it, or −1."""
-    is_citable, sources = np.zeros(catalogue, np.bool_), np.full(len(rows), -1, np.int32)
-    for item in citable:
-        is_citable[item] = True
-    for t, row in enumerate(rows):
-        most = np.float32(0)
-        for at, item in enumerate(history):
-            if amounts[t, at] > most and is_citable[item] and item != row:
-                most, sources[t] = amounts[t, at], item
+def _citable(items: Ints, weights: Floats, places: Floats, exists: Mask) -> tuple[Ints, Floats, Floats]:
+    """Overwrites the opinions."""
+    size = 0
+    for at, verdict in enumerate(verdicts_of(weights, places)):
+        if verdict > 0 and exists[items[at]]:
+            items[size], weights[size], places[size], size = items[at], weights[at], places[at], size + 1
+    return items[:size], weights[:size], places[:size]
+
+
+@kernel()
+def _strongest(history: Ints, amounts: Floats, citable: Ints, rows: Ints) -> Ints:
+    """For each row, the position of the citable item that adds most to it, or −1."""
+    keys, sources = table(ANY_ROW, len(citable)), np.full(len(rows), -1, np.int32)
+    positions, most = np.full(len(keys), -1, np.int32), np.zeros(len(rows), np.float32)
+    for position, item in enumerate(citable):
+        positions[claimed(keys, item, ANY_ROW)] = position
+    for at, item in enumerate(history):
+        place = positions[slot_of(keys, item, ANY_ROW)]
+        for t in range(len(rows) if place >= 0 else 0):
+            if amounts[t, at] > most[t] and item != rows[t]:
+                most[t], sources[t] = amounts[t, at], place
     return sources
 
 
@@ -145,6 +152,14 @@ def words_of(name: str) -> str:
 
 def is_opaque(label: str) -> bool:
     return bool(OPAQUE_ID.fullmatch(label.replace(" ", "_")))
+
+
+@lru_cache(10_000)
+def _clause(relation: str, name: str, is_attribute: bool) -> str:
+    relation = words_of(relation.rpartition(".")[2] or relation)
+    if is_attribute:
+        return f", which shares the {_singular(relation)} {name}"
+    return f", which is also linked to {name} ({relation})"
 
 
 def _singular(noun: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .. import cores
 from ..arrays import Floats, Ints
 from ..bundle.index import VectorIndex
 from ..bundle.parts import AUTO, CONTENT, KDGAT, RATINGS
@@ -28,7 +29,7 @@ from .content import Content
 from .encoder import UserEncoder
 from .interests import interests_of
 from .kdgat import KdgatModel
-from .model import POOL, Model, Pool, Query
+from .model import POOL, Influence, Model, Pool, Query
 from .newcomers import Newcomers
 from .reasons import Reasons
 from .similar import Similarity
@@ -60,6 +61,19 @@ def pools_for(requests: Sequence[Prepared]) -> list[Pool | None]:
         if model
     }
     return [next(pools[request.model]) if request.model else None for request in requests]
+
+
+def influences_on(pages: Sequence[tuple[Prepared, Listing]]) -> list[Influence | None]:
+    """It reads the catalogue, so only the thread that updates that may ask."""
+
+    def influence(request: Prepared, page: Listing) -> Influence | None:
+        return (
+            request.model.influence(request.query, page.items.rows)
+            if request.model and request.query
+            else None
+        )
+
+    return cores.each(influence, *zip(*pages, strict=True))
 
 
 class Recommender:
@@ -107,7 +121,11 @@ class Recommender:
 
     def recommend(self, profiles: Sequence[Profile], options: RecommendOptions) -> list[Listing]:
         requests = [self.prepare(profile, options) for profile in profiles]
-        return list(map(self.finish, requests, pools_for(requests)))
+        pages = list(map(self.page, requests, pools_for(requests)))
+        if not options.explain:
+            return pages
+        influences = influences_on(list(zip(requests, pages, strict=True)))
+        return list(map(self.explained, requests, pages, influences))
 
     def prepare(self, profile: Profile, options: RecommendOptions) -> Prepared:
         if options.model == "kg-lstm-usercf" and self.live.bundle:
@@ -119,20 +137,21 @@ class Recommender:
             model = model.fallback
         return Prepared(profile, options, hidden, None, None)
 
-    def finish(self, request: Prepared, pool: Pool | None) -> Listing:
+    def page(self, request: Prepared, pool: Pool | None) -> Listing:
         model, query, options = request.model, request.query, request.options
         if model is None or query is None or pool is None:
             return self._popular(options, request.hidden)
         items = self.pages.page(model.head(pool), partial(model.scores, query.taste), options, request.hidden)
-        if not options.explain:
-            return Listing(items, "personalized")
-        if isinstance(model, ByRatingModel):
-            ratings = model.predictor.predict([(request.profile, items.rows)]).ratings.tolist()
-            return Listing(
-                items, "personalized", list(map(self.reasons.from_rating, items.rows.tolist(), ratings))
-            )
-        reasons = self.reasons.from_history(request.profile, model.influence(query, items.rows), items.rows)
-        return Listing(items, "personalized", reasons)
+        return Listing(items, "personalized")
+
+    def explained(self, request: Prepared, page: Listing, influence: Influence | None) -> Listing:
+        rows, profile = page.items.rows, request.profile
+        if page.source != "personalized":
+            return page
+        if isinstance(request.model, ByRatingModel):
+            ratings = request.model.predictor.predict([(profile, rows)]).ratings.tolist()
+            return page._replace(reasons=list(map(self.reasons.from_rating, rows.tolist(), ratings)))
+        return page._replace(reasons=self.reasons.from_history(profile, influence, rows))
 
     def similar_items(self, item_id: str, profile: Profile, options: SimilarOptions) -> Listing:
         anchor, similarity = self.live.catalogue.row_of(item_id), self.similarity

@@ -9,13 +9,12 @@ from ...compiling import kernel
 from ...feedback import Feedback
 from ...history import Events
 from ...rating.scale import Scale
-from .slots import EMPTY, claimed, table
+from .slots import ANY_ROW, EMPTY, claimed, table
 
 MOST_ITEMS = 2_000  # the latest; older ones change little, and would make a long history slow
 # A rating's weight, by its place on the scale: one star of five counts against, three or more for, and two
 # say only that such items draw the user's attention.
 PLACES, PLACE_WEIGHTS = (0.0, 0.25, 0.5), (-0.3, 0.3, 1.0)
-ANY_ROW = 2**31
 
 
 class Opinions(NamedTuple):

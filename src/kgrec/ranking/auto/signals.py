@@ -3,10 +3,12 @@
 import math
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from ... import cores
 from ...arrays import Array, Floats, Ints, read_only
 from ...compiling import kernel
 from ...history import Events
@@ -72,7 +74,7 @@ class Signals:
     ) -> list[Shortlist]:
         """The best of the blend, among what FAISS and the sparse matrices propose."""
         retrieved = retrieve(index, [one.query for one in dense], hidden, RETRIEVED)
-        return [_shortlist(self.tables, *each) for each in zip(tastes, dense, retrieved, hidden, strict=True)]
+        return cores.each(partial(_shortlist, self.tables), tastes, dense, retrieved, hidden)
 
     def blended(self, taste: Taste, dense: Dense, rows: Ints) -> Floats:
         """The first stage's score of any items."""

@@ -6,6 +6,7 @@ from ...arrays import Ints
 from ...compiling import kernel
 
 EMPTY = -1
+ANY_ROW = 2**31  # a universe that always gets a hash table
 AHEAD = 6  # rows, for prefetching
 PROBE_COST = 8  # in slots that could be cleared instead
 
