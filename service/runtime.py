@@ -7,12 +7,11 @@ from fastapi import Depends, Request
 
 from kgrec.errors import InvalidInput
 from kgrec.history import NO_EVENTS, Profile
-from kgrec.ranking.model import Influence
-from kgrec.ranking.recommender import Listing, Prepared, influences_on
 from kgrec.records import Action, Event
 from kgrec.settings import Settings
 from kgrec.store.database import Database
 
+from . import shared_work
 from .batcher import Batcher
 from .cache import open_cache
 from .follower import Follower, View
@@ -26,7 +25,8 @@ class Runtime:
         self.follower = Follower(database, settings)
         self._cache = open_cache(settings)
         self.pools = Pools(self._cache)
-        self.influences = Batcher(_influences)
+        self.influences = Batcher(shared_work.influences)
+        self.predictions = Batcher(shared_work.predictions)
         self._writer = Writer(database)
 
     async def profile(
@@ -58,10 +58,6 @@ class Runtime:
                         f"{prefix}{position}.rating: {action.rating:g} "
                         f"is outside the scale of {scale[0]:g} to {scale[1]:g}"
                     )
-
-
-async def _influences(pages: list[tuple[Prepared, Listing]]) -> list[Influence | None]:
-    return influences_on(pages)
 
 
 async def runtime_of(request: Request) -> Runtime:

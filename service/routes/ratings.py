@@ -16,6 +16,7 @@ from ..direct import direct_router
 from ..inputs import as_json
 from ..lists import History
 from ..runtime import runtime_of
+from ..shared_work import OnePair
 
 router = direct_router("ratings")
 
@@ -58,27 +59,34 @@ async def predict_ratings(body: PredictRequest, request: Request, explain: bool 
     """The rating that a user would give an item, for one pair or for many in order."""
     runtime = await runtime_of(request)
     view = await runtime.follower.view()
-    predictor, live = view.recommender.predictor, view.recommender.live
-    pairs = Pairs(live.catalogue, body.user_ids(), body.item_ids())
-    loading = [runtime.profile(view, user_id, body.history) for user_id in pairs.users]
+    predictor, explain = view.recommender.predictor, explain or body.explain
+    user_ids = body.user_ids()
+    loading = [runtime.profile(view, user_id, body.history) for user_id in dict.fromkeys(user_ids)]
     found = [await loading[0]] if len(loading) == 1 else await asyncio.gather(*loading)
     profiles, stale = [profile for profile, _ in found], any(is_stale for _, is_stale in found)
-    # Whether a neighbour has been deleted cannot be known while the database is out of reach.
-    named = request.scope["role"] == "admin" and not stale
+    is_short = (
+        not explain
+        and len(user_ids) <= INLINE_PAIRS
+        and sum(len(p.events) for p in profiles) <= INLINE_EVENTS
+    )
+    if is_short and body.item_id:
+        predictions = [await runtime.predictions.submit(OnePair(view.recommender, profiles[0], body.item_id))]
+    else:
+        pairs = Pairs(view.recommender.live.catalogue, user_ids, body.item_ids())
+        # Whether a neighbour has been deleted cannot be known while the database is out of reach.
+        named = request.scope["role"] == "admin" and not stale
 
-    explain = explain or body.explain
+        def predict() -> list[Prediction]:
+            predictions = pairs.predictions(predictor, profiles)
+            if explain:
+                evidence = pairs.explain(predictor, profiles, predictions, named)
+                if named:
+                    forget_deleted(runtime.database, evidence)
+            return predictions
 
-    def predict() -> list[Prediction]:
-        predictions = pairs.predictions(predictor, profiles)
-        if explain:
-            evidence = pairs.explain(predictor, profiles, predictions, named)
-            if named:
-                forget_deleted(runtime.database, evidence)
-        return predictions
-
-    is_short = len(body.pairs or ()) <= INLINE_PAIRS and sum(len(p.events) for p in profiles) <= INLINE_EVENTS
-    predictions = predict() if is_short and not explain else await asyncio.to_thread(predict)
+        predictions = predict() if is_short else await asyncio.to_thread(predict)
     reply = predictions[0] if body.item_id else {"predictions": predictions}
     if stale:
         metrics.STALE.inc()
-    return as_json({**reply, "model_version": live.version, **({"stale": True} if stale else {})})
+    version = view.recommender.live.version
+    return as_json({**reply, "model_version": version, **({"stale": True} if stale else {})})

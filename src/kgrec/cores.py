@@ -9,7 +9,6 @@ import numba
 R = TypeVar("R")
 
 MOST = 4  # more would queue for the interpreter between their calls
-LEAST_CALLS = 2  # for each thread, to be worth waking it
 
 _helpers = ThreadPoolExecutor(MOST - 1, "kernels")
 _allowed: int = numba.config.NUMBA_NUM_THREADS
@@ -20,8 +19,14 @@ def limit(count: int) -> None:
     _allowed = count
 
 
-def each(function: Callable[..., R], *columns: Sequence[Any]) -> list[R]:
-    """`map`. The caller works too, and waits for no helper that has not begun."""
+def blocks(count: int, least: int, most: int) -> list[slice]:
+    """Cuts up so many things for `each`: one block for each core, if that is within the limits of size."""
+    size = min(max(-(-count // min(_allowed, MOST)), least), most)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def each(function: Callable[..., R], *columns: Sequence[Any], least: int = 2) -> list[R]:
+    """`map`, with a thread for every `least` calls. The caller works too, and waits for none that is idle."""
     calls = list(zip(*columns, strict=True))
     results: list[Any] = [None] * len(calls)
     waiting = enumerate(calls)
@@ -30,7 +35,7 @@ def each(function: Callable[..., R], *columns: Sequence[Any]) -> list[R]:
         for position, arguments in waiting:
             results[position] = function(*arguments)
 
-    helping = [_helpers.submit(work) for _ in range(1, min(_allowed, MOST, len(calls) // LEAST_CALLS))]
+    helping = [_helpers.submit(work) for _ in range(1, min(_allowed, MOST, len(calls) // least))]
     try:
         work()
     finally:

@@ -1,4 +1,4 @@
-"""Two processor instructions that numba does not reach by itself. Only kernels can call them."""
+"""Processor instructions that numba does not reach by itself. Only kernels can call them."""
 
 from typing import Any
 
@@ -48,6 +48,12 @@ def prefetch(typing: Any, array: Any, start: Any, stop: Any) -> Any:
             builder.call(instruction, [address, number(0), number(3), number(1)])  # to read, keep, as data
 
     return types.void(array, types.intp, types.intp), build
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def ones(typing: Any, word: Any) -> Any:
+    """The number of bits that are set."""
+    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 @kernel(inline=True)

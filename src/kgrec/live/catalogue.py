@@ -96,6 +96,11 @@ class Catalogue:
         """UNKNOWN for an id that was never stored."""
         return np.fromiter(map(self._rows.get, item_ids, repeat(UNKNOWN)), np.int32, len(item_ids))
 
+    def existing_rows(self, item_ids: Sequence[str]) -> Ints:
+        """UNKNOWN for a deleted item too."""
+        rows = self.rows(item_ids)
+        return np.where(self._columns["exists"].take(rows), rows, np.int32(UNKNOWN))
+
     def enrol(self, item_ids: Sequence[str]) -> Ints:
         """Rows for stored ids. A new one does not exist until `update` says that it does."""
         for item_id in item_ids:

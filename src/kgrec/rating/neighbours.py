@@ -1,17 +1,16 @@
 """User-based collaborative filtering: equations 2 to 4 of KG-LSTM-UserCF.
 
 One user is compared with an item's raters when they ask, so there is no users × users matrix.
-Kernels that call each other stay in one file, since numba's cache only notices edits to the caller's.
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.extending import intrinsic
 
 from ..arrays import Array, Floats, Ints
 from ..compiling import kernel
+from ..intrinsics import ones
 from .raters import Ragged, Raters
 
 BISECTIONS = 30
@@ -133,7 +132,7 @@ def _likeness(
     for user in users.view(np.uint32):
         count, cosine = np.int64(shared[user]), np.float32(0)
         for word in range(len(own_bits)):
-            count += _ones(own_bits[word] & bits[user, word])
+            count += ones(own_bits[word] & bits[user, word])
         for k in range(len(unit)):
             cosine += unit[k] * others[user, k]
         overlap = np.float32(count) / np.sqrt(np.float32(len(items)) * sizes[user])
@@ -157,12 +156,6 @@ def _split_by_popularity(stored: Stored, items: Ints) -> tuple[Ints, Ints]:
             for at in range(np.uint64(offsets[item]), np.uint64(offsets[item + 1])):
                 shared[np.uint32(raters[at])] += 1  # an unsigned index skips numba's test for negatives
     return own_bits, shared
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _ones(_: Any, word: Any) -> Any:
-    """The number of bits that are set, as the processor counts them."""
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
 @kernel()

@@ -8,14 +8,11 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from ..history import Profile
-from ..live.catalogue import UNKNOWN, Catalogue
+from ..live.catalogue import Catalogue
 from .evidence import evidence_for
 from .predictor import Estimates, Predictor
 from .raters import Ragged, ragged
 from .replies import Evidence, Prediction
-from .sources import SOURCES
-
-USERS_AT_ONCE = 256
 
 UserId = TypeVar("UserId", bound=str | None)
 
@@ -30,33 +27,20 @@ class Pairs(Generic[UserId]):
             places[user_id].append(place)
         self.users: list[UserId] = list(places)
         self._places = ragged(list(places.values()))  # of each user's pairs
-        rows = {item_id: catalogue.find(item_id) for item_id in set(item_ids)}
-        found = (rows[item_ids[place]] for own in places.values() for place in own)
-        self._items = np.array([UNKNOWN if row is None else row for row in found], np.int32)
+        self._items = catalogue.existing_rows(item_ids).take(self._places.rows)
 
     def estimates(self, predictor: Predictor, profiles: Sequence[Profile]) -> Estimates:
         """In the order of the pairs."""
         count = len(self._items)
         ordered = Estimates(np.empty(count), np.empty(count), np.empty(count), np.empty(count, np.int64))
-        for start in range(0, len(profiles), USERS_AT_ONCE):
-            offsets = self._places.offsets[start : start + USERS_AT_ONCE + 1]
-            block = slice(offsets[0], offsets[-1])
-            items, places = Ragged(offsets - offsets[0], self._items[block]), self._places.rows[block]
-            found = predictor.estimates(profiles[start : start + USERS_AT_ONCE], items)
+        if count:
+            found = predictor.estimates(profiles, Ragged(self._places.offsets, self._items))
             for column, values in zip(ordered, found, strict=True):
-                column.put(places, values)
+                column.put(self._places.rows, values)
         return ordered
 
     def predictions(self, predictor: Predictor, profiles: Sequence[Profile]) -> list[Prediction]:
-        columns = (column.tolist() for column in self.estimates(predictor, profiles))
-        return [
-            Prediction(
-                user_id=user, item_id=item, rating=rating, interval=(low, high), source=SOURCES[source]
-            )
-            for user, item, rating, low, high, source in zip(
-                self._user_ids, self._item_ids, *columns, strict=True
-            )
-        ]
+        return self.estimates(predictor, profiles).predictions(self._user_ids, self._item_ids)
 
     def explain(
         self, predictor: Predictor, profiles: Sequence[Profile], predictions: list[Prediction], named: bool

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import cores
 from ..arrays import Floats, Ints, offsets_of, unit_rows
 from ..bundle.index import VectorIndex
 from ..bundle.parts import DATA, RATINGS
@@ -17,9 +18,11 @@ from ..live.state import Live
 from .model import RatingModel
 from .neighbours import Likeness
 from .raters import NOBODY, Ragged, Raters, read_raters
-from .sources import PERSONALIZED, Sources
+from .replies import Prediction
+from .sources import PERSONALIZED, SOURCES, Sources
 
 DECIMALS = 4
+FEWEST_USERS, MOST_USERS = 5, 256  # in a block
 
 
 class Estimates(NamedTuple):
@@ -29,6 +32,15 @@ class Estimates(NamedTuple):
     lows: Floats
     highs: Floats
     sources: Ints  # positions in SOURCES
+
+    def predictions(self, user_ids: Sequence[str | None], item_ids: Sequence[str]) -> list[Prediction]:
+        columns = (column.tolist() for column in self)
+        return [
+            Prediction(
+                user_id=user, item_id=item, rating=rating, interval=(low, high), source=SOURCES[source]
+            )
+            for user, item, rating, low, high, source in zip(user_ids, item_ids, *columns, strict=True)
+        ]
 
 
 class Predictor:
@@ -61,6 +73,16 @@ class Predictor:
         return self.estimates(profiles, Ragged(offsets_of(list(map(len, items))), np.concatenate(items)))
 
     def estimates(self, profiles: Sequence[Profile], items: Ragged) -> Estimates:
+        def of_block(users: slice) -> Estimates:
+            offsets = items.offsets[users.start : users.stop + 1]
+            own = Ragged(offsets - offsets[0], items.rows[offsets[0] : offsets[-1]])
+            return self._estimates(profiles[users], own)
+
+        if len(blocks := cores.blocks(len(profiles), FEWEST_USERS, MOST_USERS)) == 1:
+            return self._estimates(profiles, items)
+        return Estimates(*map(np.concatenate, zip(*cores.each(of_block, blocks, least=1), strict=True)))
+
+    def _estimates(self, profiles: Sequence[Profile], items: Ragged) -> Estimates:
         raters = self._raters(profiles)
         sources, found, targets = self._sources.choose(
             raters, Ragged(items.offsets, self.item_map.to_model(items.rows))
