@@ -27,7 +27,7 @@ class Runtime:
         self.pools = Pools(self._cache)
         self.influences = Batcher(shared_work.influences)
         self.predictions = Batcher(shared_work.predictions)
-        self._writer = Writer(database)
+        self.writer = Writer(database)
 
     async def profile(
         self, view: View, user_id: str | None, history: Sequence[Action] = ()
@@ -42,7 +42,7 @@ class Runtime:
     async def store(self, batch: Sequence[Event]) -> int:
         """Returns, with the number of new events, once they are durable."""
         self._check_ratings(batch, "")
-        return await self._writer.store(batch)
+        return await self.writer.store(batch)
 
     async def close(self) -> None:
         await self.follower.close()

@@ -1,7 +1,9 @@
-"""Stores events. Concurrent requests share one commit, and so one wait for the disk."""
+"""The API's writes take turns. Concurrent events share one commit, and so one wait for the disk."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Concatenate, ParamSpec, TypeVar
 
 from kgrec import limits
 from kgrec.errors import Unavailable
@@ -13,6 +15,9 @@ from . import metrics
 from .batcher import Batcher
 from .deadline import Deadline
 
+P = ParamSpec("P")
+R = TypeVar("R")
+
 WRITE_SECONDS = LOCK_WAIT_SECONDS + 5
 GATHER_SECONDS = 0.005  # a commit costs as much as several requests, so fewer and fuller ones are faster
 # While the database is locked, waiting writes must leave memory, and places in the gateway, for reads.
@@ -22,25 +27,45 @@ MOST_WAITING_REQUESTS = limits.REQUESTS_IN_FLIGHT // 2
 
 class Writer:
     def __init__(self, database: Database) -> None:
-        self._database, self._deadline = database, Deadline()
+        # The database takes one writer at a time anyway, and SQLite's own queue is a sleep and a retry.
+        self._database, self._turn, self._deadline = database, asyncio.Lock(), Deadline()
         self._commits: Batcher[Sequence[Event], int] = Batcher(self._commit, GATHER_SECONDS)
         self._waiting_events = self._waiting_requests = 0
 
     async def store(self, batch: Sequence[Event]) -> int:
         """Returns, with the number of new events, once they are durable."""
-        if self._waiting_requests >= MOST_WAITING_REQUESTS or self._waiting_events >= MOST_WAITING_EVENTS:
-            raise Unavailable("Too many events are waiting to be stored.")
-        self._waiting_requests += 1
-        self._waiting_events += len(batch)
-        try:
+        with self._admitted(len(batch)):
             return await self._commits.submit(batch)
+
+    async def run(self, write: Callable[Concatenate[Database, P], R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """Any other function of the store that writes."""
+        with self._admitted(0):
+            return await self._in_turn(lambda: write(self._database, *args, **kwargs))
+
+    @contextmanager
+    def _admitted(self, event_count: int) -> Iterator[None]:
+        if self._waiting_requests >= MOST_WAITING_REQUESTS or self._waiting_events >= MOST_WAITING_EVENTS:
+            raise Unavailable("Too many writes are waiting for the database.")
+        self._waiting_requests += 1
+        self._waiting_events += event_count
+        try:
+            yield
         finally:
             self._waiting_requests -= 1
-            self._waiting_events -= len(batch)
+            self._waiting_events -= event_count
 
     async def _commit(self, batches: list[Sequence[Event]]) -> list[int]:
-        stored = await self._deadline.within(
-            WRITE_SECONDS, lambda: asyncio.to_thread(events.add, self._database, batches)
-        )
+        stored = await self._in_turn(lambda: events.add(self._database, batches))
         metrics.EVENTS.inc(sum(stored))
         return stored
+
+    async def _in_turn(self, write: Callable[[], R]) -> R:
+        try:
+            async with asyncio.timeout(WRITE_SECONDS):
+                await self._turn.acquire()
+        except TimeoutError:
+            raise Unavailable("The database is unavailable: earlier writes are still waiting") from None
+        try:
+            return await self._deadline.within(WRITE_SECONDS, lambda: asyncio.to_thread(write))
+        finally:
+            self._turn.release()

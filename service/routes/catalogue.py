@@ -55,16 +55,16 @@ async def search_items(asked: Annotated[Search, Query()], runtime: RuntimeDep) -
 
 
 @router.post("/items")
-def put_items(items: Items, runtime: RuntimeDep) -> Saved:
+async def put_items(items: Items, runtime: RuntimeDep) -> Saved:
     """Create or replace items, all or nothing."""
-    catalogue.put(runtime.database, "item", items)
+    await runtime.writer.run(catalogue.put, "item", items)
     return Saved(saved=len(items))
 
 
 @router.patch("/items")
-def patch_items(patches: Items, runtime: RuntimeDep) -> Saved:
+async def patch_items(patches: Items, runtime: RuntimeDep) -> Saved:
     """Change only the given fields, such as stock. Attributes and metadata merge; null removes one."""
-    catalogue.patch_items(runtime.database, patches)
+    await runtime.writer.run(catalogue.patch_items, patches)
     return Saved(saved=len(patches))
 
 
@@ -74,16 +74,16 @@ def get_item(item_id: PathId, runtime: RuntimeDep) -> StoredItem:
 
 
 @router.put("/items/{item_id}")
-def put_item(item_id: PathId, body: ItemBody, runtime: RuntimeDep) -> SavedItem:
+async def put_item(item_id: PathId, body: ItemBody, runtime: RuntimeDep) -> SavedItem:
     """Create or replace an item."""
-    catalogue.put(runtime.database, "item", [item := Item(**_with_id(body, "item_id", item_id))])
+    await runtime.writer.run(catalogue.put, "item", [item := Item(**_with_id(body, "item_id", item_id))])
     return cast(SavedItem, item.model_dump())
 
 
 @router.delete("/items/{item_id}", status_code=204)
-def delete_item(item_id: PathId, runtime: RuntimeDep) -> None:
+async def delete_item(item_id: PathId, runtime: RuntimeDep) -> None:
     """It is never listed again, unless it is put back. Its events stay in their users' histories."""
-    catalogue.delete(runtime.database, "item", item_id)
+    await runtime.writer.run(catalogue.delete, "item", item_id)
 
 
 @router.get("/users/{user_id}")
@@ -92,22 +92,24 @@ def get_user(user_id: PathId, runtime: RuntimeDep) -> StoredUser:
 
 
 @router.put("/users/{user_id}")
-def put_user(user_id: PathId, body: UserBody, runtime: RuntimeDep) -> SavedUser:
+async def put_user(user_id: PathId, body: UserBody, runtime: RuntimeDep) -> SavedUser:
     """Create or replace a user's description. Their events stay."""
-    catalogue.put(runtime.database, "user", [user := User(**_with_id(body, "user_id", user_id))])
+    await runtime.writer.run(catalogue.put, "user", [user := User(**_with_id(body, "user_id", user_id))])
     return cast(SavedUser, user.model_dump())
 
 
 @router.delete("/users/{user_id}", status_code=204)
-def delete_user(user_id: PathId, runtime: RuntimeDep) -> None:
+async def delete_user(user_id: PathId, runtime: RuntimeDep) -> None:
     """Erase a user with all of their events. A worker then erases them from the kept models too."""
-    catalogue.delete(runtime.database, "user", user_id)
+    await runtime.writer.run(catalogue.delete, "user", user_id)
 
 
 @router.post("/triples")
-def add_triples(facts: Annotated[Many[Triple], one_or_many(Triple), Body()], runtime: RuntimeDep) -> Stored:
+async def add_triples(
+    facts: Annotated[Many[Triple], one_or_many(Triple), Body()], runtime: RuntimeDep
+) -> Stored:
     """Add facts to the knowledge graph. They count from the next training."""
-    stored = triples.add(runtime.database, facts)
+    stored = await runtime.writer.run(triples.add, facts)
     return Stored(stored=stored, duplicates=len(facts) - stored)
 
 

@@ -1,6 +1,6 @@
 from typing import Annotated, Self
 
-from fastapi import Body, Query, Request
+from fastapi import Body, Query, Request, Response
 from pydantic import BaseModel, Field, model_validator
 
 from kgrec import limits
@@ -10,7 +10,7 @@ from kgrec.replies import Deleted, Merged, Stored
 from kgrec.store import events
 
 from ..direct import direct_router
-from ..inputs import Many, PathId, one_or_many, router_for
+from ..inputs import Many, PathId, as_json, one_or_many, router_for
 from ..runtime import RuntimeDep, runtime_of
 
 direct, router = direct_router("interactions"), router_for("interactions")
@@ -55,29 +55,29 @@ async def add_interactions(
     return Stored(stored=stored, duplicates=len(batch) - stored)
 
 
-@router.get("/users/{user_id}/interactions")
-def list_interactions(user_id: PathId, page: Annotated[Page, Query()], runtime: RuntimeDep) -> Interactions:
+@router.get("/users/{user_id}/interactions", response_model=Interactions)
+def list_interactions(user_id: PathId, page: Annotated[Page, Query()], runtime: RuntimeDep) -> Response:
     """A user's events, newest first."""
     rows = events.newest_first(runtime.database, user_id, page.limit, page.offset)
-    return Interactions(user_id=user_id, interactions=[Event.model_construct(**row) for row in rows])
+    return as_json({"user_id": user_id, "interactions": rows})
 
 
 @router.delete("/users/{user_id}/interactions")
-def delete_interactions(
+async def delete_interactions(
     user_id: PathId, selection: Annotated[Selection, Query()], request: Request, runtime: RuntimeDep
 ) -> Deleted:
     """Undo the events that match every query parameter given. With none, clear the user's history."""
     if request.headers.get("content-length", "0") != "0" or "transfer-encoding" in request.headers:
         raise InvalidInput("body: is not read here; choose events in the query, as in ?item_id=ID")
     return Deleted(
-        deleted=events.delete(runtime.database, user_id, **selection.model_dump(exclude_none=True))
+        deleted=await runtime.writer.run(events.delete, user_id, **selection.model_dump(exclude_none=True))
     )
 
 
 @router.post("/users/{user_id}/merge")
-def merge_users(user_id: PathId, merge: Merge, runtime: RuntimeDep) -> Merged:
+async def merge_users(user_id: PathId, merge: Merge, runtime: RuntimeDep) -> Merged:
     """Move a visitor's events to their account."""
     source, target = merge.from_user_id or user_id, merge.into_user_id or user_id
     if source == target:
         raise InvalidInput("body: a user cannot be merged with themselves")
-    return Merged(user_id=target, moved=events.merge(runtime.database, source, target))
+    return Merged(user_id=target, moved=await runtime.writer.run(events.merge, source, target))

@@ -28,6 +28,7 @@ class Catalogue:
     def __init__(self, trained: TrainedData | None) -> None:
         self.ids: list[str] = []
         self.states: list[ItemState | None] = []
+        self.folded_names: list[str] = []  # titles, or else ids, for searching
         self._rows: dict[str, int] = {}
         self._columns: dict[str, Array] = {name: np.zeros(64, dtype) for name, dtype in COLUMNS.items()}
         self._id_order = self._by_id = np.empty(0, np.int32)
@@ -111,6 +112,7 @@ class Catalogue:
         for name, column in self._columns.items():
             if len(column) < len(self):
                 self._columns[name] = np.pad(column, (0, 2 * len(self) - len(column)))
+        self.folded_names += [""] * (len(self) - len(self.folded_names))  # last, since any thread may search
         return self.rows(item_ids)
 
     def update(self, states: Sequence[ItemState]) -> Ints:
@@ -121,6 +123,7 @@ class Catalogue:
             if (old := self.states[row]) is None or _description(old) != _description(state):
                 redescribed.append(row)
             self.states[row] = state
+            self.folded_names[row] = (state.title or state.item_id).casefold()
             self.has_groups |= bool(state.group_id)
         exists = np.array([s.events > 0 if s.deleted is None else not s.deleted for s in states], bool)
         self.exists[rows] = exists

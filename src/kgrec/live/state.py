@@ -1,7 +1,6 @@
 """One model version together with the present data."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Self
 
 from ..arrays import Ints
@@ -13,18 +12,11 @@ from ..feedback import Feedback
 from ..history import Profile
 from ..settings import Settings
 from ..store import changes
-from ..store.changes import Head, ItemState
+from ..store.changes import Head, Update
 from ..store.database import Database
 from ..store.histories import load_users
 from .catalogue import Catalogue
 from .profiles import Profiles
-
-
-@dataclass(frozen=True)
-class Update:
-    head: Head
-    users: Sequence[tuple[str, int]] = ()
-    items: Sequence[ItemState] = ()
 
 
 class Live:
@@ -50,12 +42,7 @@ class Live:
         return cls(database, settings, head, Storage(settings).open(head.checksum) if head.checksum else None)
 
     def read_changes(self) -> Update:
-        since, head = self.revision, changes.head(self.database)
-        if head.revision <= since:
-            return Update(head)
-        return Update(
-            head, changes.changed_users(self.database, since), changes.changed_items(self.database, since)
-        )
+        return changes.update_since(self.database, self.revision)
 
     def apply(self, update: Update) -> None:
         self.profiles.note_changes(update.users)

@@ -3,11 +3,12 @@
 import json
 import sys
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, unit_rows
+from ..arrays import Floats, Ints
 from ..bundle.format import Part
 from ..bundle.item_facts import ATTRIBUTE, attribute_key, trained_facts
 from ..bundle.texts import Vocabulary
@@ -51,14 +52,19 @@ class Content:
 
     def attribute_cosines(self, rows: Ints) -> Floats:
         """[rows, rows], over the items' attribute values."""
-        having: dict[str, list[int]] = {}
-        for position, row in enumerate(rows.tolist()):
-            for key in self.attribute_links(row):
-                having.setdefault(key, []).append(position)
-        table = np.zeros((len(rows), len(having)), np.float32)
-        for column, positions in enumerate(having.values()):
-            table[positions, column] = 1
-        return (unit := unit_rows(table)) @ unit.T
+        links = [self.attribute_links(row) for row in rows.tolist()]
+        sizes = np.array(list(map(len, links)), np.int32)
+        keys = np.fromiter(map(hash, chain.from_iterable(links)), np.int64)
+        _, columns, having = np.unique(keys, return_inverse=True, return_counts=True)
+        # The values that only one item has share a first column, which is left out.
+        columns = (np.cumsum(having > 1) * (having > 1))[columns]
+        table = np.zeros((len(rows), columns.max(initial=0) + 1), np.float32)
+        table[np.repeat(np.arange(len(rows)), sizes), columns] = np.repeat(
+            np.maximum(sizes, 1) ** -0.5, sizes
+        )
+        cosines: Floats = table[:, 1:] @ table[:, 1:].T
+        np.fill_diagonal(cosines, sizes > 0)
+        return cosines
 
     def trained_row(self, row: int) -> int | None:
         """Where training stored the item's facts: its items first, then those that had no events."""

@@ -1,6 +1,7 @@
 """A user's strongest attribute values, for rows such as "More by this director"."""
 
-from collections import Counter
+import heapq
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -14,26 +15,33 @@ LATEST_ITEMS = 300
 
 def interests_of(opinions: Opinions, content: Content, count: int, attribute: str | None) -> list[Interest]:
     """score = Σ weight × √IDF, so that a favourite director can outweigh a common genre."""
-    scores: dict[Link, float] = {}
-    liked: Counter[Link] = Counter()
-    weights = np.where((verdicts := opinions.verdicts()) > 0, opinions.weights, verdicts)
-    for row, weight in zip(
-        *(column[-LATEST_ITEMS:].tolist() for column in (opinions.items, weights)), strict=True
-    ):
-        for link in content.attribute_links(row).values():
-            if link.relation not in content.scheme.edges and attribute in (None, link.relation):
-                scores[link] = scores.get(link, 0) + weight * link.rarity**0.5
-                liked[link] += weight > 0
-    strongest = sorted(
-        (link for link in scores if scores[link] > 0), key=lambda link: (-scores[link], link[:2])
+    weights = np.where((verdicts := opinions.verdicts()) > 0, opinions.weights, verdicts)[-LATEST_ITEMS:]
+    links: dict[str, Link] = {}
+    sums: defaultdict[str, float] = defaultdict(float)
+    liked: list[str] = []
+    for row, weight in zip(opinions.items[-LATEST_ITEMS:].tolist(), weights.tolist(), strict=True):
+        links |= (own := content.attribute_links(row))
+        liked += own if weight > 0 else ()
+        for key in own:
+            sums[key] += weight
+    items = Counter(liked)
+    strongest = heapq.nsmallest(
+        count,
+        (
+            (-sums[key] * link.rarity**0.5, link.relation, link.entity, items[key])
+            for key, link in links.items()
+            if sums[key] * link.rarity > 0
+            and link.relation not in content.scheme.edges
+            and attribute in (None, link.relation)
+        ),
     )
     return [
         Interest(
-            attribute=link.relation,
-            value=link.entity,
-            score=round(scores[link], 4),
-            items=liked[link],
-            filter=f"{quoted(link.relation)} = {quoted(link.entity)}",
+            attribute=name,
+            value=value,
+            score=round(-score, 4),
+            items=number,
+            filter=f"{quoted(name)} = {quoted(value)}",
         )
-        for link in strongest[:count]
+        for score, name, value, number in strongest
     ]

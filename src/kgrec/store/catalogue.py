@@ -1,6 +1,7 @@
 """Items and users: their titles, attributes and metadata."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,7 +10,7 @@ from ..errors import InvalidInput, NotFound
 from ..records import Item, User
 from . import changes, events, tables
 from .changes import Kind
-from .database import Database, chunks, insert
+from .database import INSERTS, Database, chunks
 from .imports import hidden
 
 TABLES: dict[Kind, sa.Table] = {"item": tables.items, "user": tables.users}
@@ -76,23 +77,30 @@ def _blank(kind: Kind, key: str) -> dict[str, Any]:
 
 
 def _existing(connection: sa.Connection, kind: Kind, keys: Sequence[str]) -> dict[str, dict[str, Any]]:
-    table, log = TABLES[kind], tables.changes
-    fields = list(RECORDS[kind].model_fields)
-    query = tables.existing(kind, log.c.key, log.c.events, table.c.deleted, *table.c[tuple(fields)])
-    found = {}
+    fields, found = RECORDS[kind].model_fields, {}
     for chunk in chunks(keys):
-        for key, count, deleted, *values in connection.execute(query.where(log.c.key.in_(chunk))):
+        for key, count, deleted, *values in connection.execute(_lookup(kind), {"keys": chunk}):
             record = dict(zip(fields, values, strict=True)) if deleted is False else _blank(kind, key)
             found[key] = record | {"events": count}
     return found
 
 
 def save(connection: sa.Connection, revision: int, kind: Kind, records: list[dict[str, Any]]) -> None:
-    table, key = TABLES[kind], f"{kind}_id"
-    rows = {record[key]: {"deleted": False} | record for record in records}
-    if not rows:
-        return
-    statement = insert(connection, table)
+    if rows := {record[f"{kind}_id"]: {"deleted": False} | record for record in records}:
+        connection.execute(_upsert(connection.dialect.name, kind), [*rows.values()])
+        changes.record(connection, revision, kind, dict.fromkeys(rows, 0))
+
+
+# These two take longer to build than to run.
+@cache
+def _lookup(kind: Kind) -> sa.Select[*tuple[Any, ...]]:
+    table, log, fields = TABLES[kind], tables.changes, tuple(RECORDS[kind].model_fields)
+    query = tables.existing(kind, log.c.key, log.c.events, table.c.deleted, *table.c[fields])
+    return query.where(log.c.key.in_(sa.bindparam("keys", expanding=True)))
+
+
+@cache
+def _upsert(dialect: str, kind: Kind) -> sa.Insert:
+    statement = INSERTS[dialect](TABLES[kind])
     update = {name: statement.excluded[name] for name in (*RECORDS[kind].model_fields, "deleted")}
-    connection.execute(statement.on_conflict_do_update(index_elements=[key], set_=update), [*rows.values()])
-    changes.record(connection, revision, kind, dict.fromkeys(rows, 0))
+    return statement.on_conflict_do_update(index_elements=[f"{kind}_id"], set_=update)

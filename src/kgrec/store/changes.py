@@ -1,15 +1,15 @@
 """The change log, from which every process learns what others have written."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from .database import INSERTS, Database
+from . import journal
+from .database import INSERTS, Database, chunks
+from .journal import Kind as Kind
 from .tables import changes, items, state, versions
-
-Kind = Literal["user", "item"]
 
 
 class Head(NamedTuple):
@@ -38,7 +38,7 @@ HEAD = sa.select(state.c.revision, state.c.active_version, versions.c.checksum).
 )
 _IS_NEWER = changes.c.revision > sa.bindparam("since")
 CHANGED_USERS = sa.select(changes.c.key, changes.c.revision).where(changes.c.kind == "user", _IS_NEWER)
-CHANGED_ITEMS = (
+_ITEMS = (
     sa.select(
         changes.c.key,
         changes.c.events,
@@ -50,8 +50,10 @@ CHANGED_ITEMS = (
         items.c.deleted,
     )
     .outerjoin(items, items.c.item_id == changes.c.key)
-    .where(changes.c.kind == "item", _IS_NEWER)
+    .where(changes.c.kind == "item")
 )
+CHANGED_ITEMS = _ITEMS.where(_IS_NEWER)
+NAMED_ITEMS = _ITEMS.where(changes.c.key.in_(sa.bindparam("keys", expanding=True)))
 
 
 def record(connection: sa.Connection, revision: int, kind: Kind, added_events: Mapping[str, int]) -> None:
@@ -59,11 +61,13 @@ def record(connection: sa.Connection, revision: int, kind: Kind, added_events: M
     if added_events:
         given = {"of_kind": kind, "at_revision": revision, "added": added_events}
         connection.execute(_record_from_json(connection.dialect.name), given)
+        journal.note(connection, kind, added_events)
 
 
 def record_rows(connection: sa.Connection, rows: sa.Select[*tuple[Any, ...]]) -> None:
     """`record` for rows of (kind, key, revision, added events) that are in the database."""
     connection.execute(_record(connection.dialect.name, rows))
+    journal.omit(connection)
 
 
 def _record(dialect: str, rows: sa.Select[*tuple[Any, ...]]) -> sa.Insert:
@@ -86,6 +90,25 @@ def _record_from_json(dialect: str) -> sa.Insert:
 def head(database: Database) -> Head:
     with database.connect() as connection:
         return Head(*connection.execute(HEAD).one())
+
+
+class Update(NamedTuple):
+    head: Head
+    users: Sequence[tuple[str, int]] = ()  # each with a revision that changed them
+    items: Sequence[ItemState] = ()
+
+
+def update_since(database: Database, since: int) -> Update:
+    with database.connect() as connection:
+        now = Head(*connection.execute(HEAD).one())
+        if now.revision <= since:
+            return Update(now)
+        if entries := journal.between(connection, since, now.revision):
+            users = {key: revision for revision, touched in entries.items() for key in touched["user"]}
+            keys = sorted({key for touched in entries.values() for key in touched["item"]})
+            rows = (row for chunk in chunks(keys) for row in connection.execute(NAMED_ITEMS, {"keys": chunk}))
+            return Update(now, list(users.items()), [ItemState(*row) for row in rows])
+    return Update(now, changed_users(database, since), changed_items(database, since))
 
 
 def changed_users(database: Database, since: int) -> list[tuple[str, int]]:

@@ -11,7 +11,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from ..errors import InvalidInput, Unavailable
 from ..settings import Settings
-from . import tables
+from . import journal, tables
 from .migrate import migrate
 
 T = TypeVar("T")
@@ -103,7 +103,9 @@ class Database:
     def write(self) -> Iterator[tuple[sa.Connection, int]]:
         """A transaction and its revision. Writers take turns, so revisions commit in order."""
         with self.transaction() as connection:
-            yield connection, connection.execute(NEXT_REVISION).scalar_one()
+            revision = connection.execute(NEXT_REVISION).scalar_one()
+            with journal.entry(connection, revision):
+                yield connection, revision
 
     @contextmanager
     def _begun(self, begin: str) -> Iterator[sa.Connection]:

@@ -19,6 +19,13 @@ from .imports import hidden
 from .tables import event_is_visible, events
 
 FIELDS = ("user_id", "item_id", "type", "rating", "value", "timestamp", "order_id", "event_id")
+_NEWEST_FIRST = (
+    sa.select(*events.c[FIELDS])
+    .where(events.c.user_id == sa.bindparam("user_id"), event_is_visible)
+    .order_by(events.c.timestamp.desc().nulls_last(), events.c.id.desc())
+    .limit(sa.bindparam("limit"))
+    .offset(sa.bindparam("offset"))
+)
 
 
 def identity_of(event_id: str) -> bytes:
@@ -54,13 +61,9 @@ def _columns(new: list[Event], identities: Mapping[str, bytes]) -> dict[str, lis
 
 
 def newest_first(database: Database, user_id: str, limit: int, offset: int) -> list[dict[str, Any]]:
-    query = (
-        sa.select(*events.c[FIELDS])
-        .where(events.c.user_id == user_id, event_is_visible)
-        .order_by(events.c.timestamp.desc().nulls_last(), events.c.id.desc())
-    )
     with database.connect() as connection:
-        return [dict(row) for row in connection.execute(query.limit(limit).offset(offset)).mappings()]
+        rows = connection.execute(_NEWEST_FIRST, {"user_id": user_id, "limit": limit, "offset": offset})
+        return [dict(zip(FIELDS, row, strict=True)) for row in rows.all()]
 
 
 def delete(database: Database, user_id: str, **matching: str) -> int:

@@ -1,7 +1,8 @@
 """Bounded reads of the stored graph."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -10,6 +11,7 @@ from .tables import changes, existing, items, triple_is_visible, triples
 
 MOST_ARMS = 100  # in each direction
 MOST_PEERS = 40
+BETWEEN_IDS = "\x1f"  # which no id may hold
 ENDS = {True: (triples.c.head, triples.c.tail), False: (triples.c.tail, triples.c.head)}
 
 
@@ -24,24 +26,35 @@ class Arm(NamedTuple):
 
 def arms_of(database: Database, item_id: str, among: Sequence[str] | None = None) -> list[Arm]:
     """With `among`, only those ids can be peers."""
-
-    def arms(outgoing: bool) -> Iterator[Arm]:
-        near, far = ENDS[outgoing]
-        own = sa.select(triples.c.relation, far).where(near == item_id, far != item_id, triple_is_visible)
-        peers = sa.select(near).where(
-            far == sa.bindparam("entity"),
-            triples.c.relation == sa.bindparam("name"),
-            near != item_id,
-            sa.true() if among is None else near.in_(among),
-            triple_is_visible,
-        )
-        peers = peers.limit(MOST_PEERS)
-        for relation, entity in connection.execute(own.order_by(triples.c.id).limit(MOST_ARMS)).all():
-            found = connection.scalars(peers, {"entity": entity, "name": relation})
-            yield Arm(relation, entity, outgoing, list(found))
-
+    given = {"item_id": item_id, "among": among}
     with database.read() as connection:
-        return [*arms(outgoing=True), *arms(outgoing=False)]
+        return [
+            Arm(relation, entity, outgoing, peers.split(BETWEEN_IDS) if peers else [])
+            for outgoing in ENDS
+            for relation, entity, peers in connection.execute(_arms(outgoing, among is not None), given)
+        ]
+
+
+@cache
+def _arms(outgoing: bool, is_among: bool) -> sa.Select[*tuple[Any, ...]]:
+    (near, far), item_id = ENDS[outgoing], sa.bindparam("item_id", type_=sa.Text)
+    own = (
+        sa.select(triples.c.id, triples.c.relation, far.label("entity"))
+        .where(near == item_id, far != item_id, triple_is_visible)
+        .order_by(triples.c.id)
+        .limit(MOST_ARMS)
+        .subquery()
+    )
+    peers = (
+        sa.select(near.label("peer"))
+        .where(far == own.c.entity, triples.c.relation == own.c.relation, near != item_id, triple_is_visible)
+        .where(near.in_(sa.bindparam("among", expanding=True)) if is_among else sa.true())
+        .limit(MOST_PEERS)
+        .correlate(own)
+        .subquery()
+    )
+    joined = sa.select(sa.func.aggregate_strings(peers.c.peer, BETWEEN_IDS)).scalar_subquery()
+    return sa.select(own.c.relation, own.c.entity, joined).order_by(own.c.id)
 
 
 def count_items_in_graph(database: Database) -> int:

@@ -115,7 +115,17 @@ changes = sa.Table(
     sa.Column("key", Key, primary_key=True),
     sa.Column("revision", sa.BigInteger, nullable=False),
     sa.Column("events", sa.BigInteger, nullable=False),  # how many it has now
-    sa.Index("changes_by_revision", "kind", "revision"),
+    # With room on its page and no index to follow, a row is updated in place.
+    sqlite_with_rowid=False,
+    postgresql_with={"fillfactor": 70},
+)
+
+journal = sa.Table(
+    "journal",
+    schema,
+    sa.Column("revision", Serial, primary_key=True, autoincrement=False),
+    sa.Column("written_at", sa.Double, nullable=False),
+    sa.Column("touched", sa.JSON, nullable=False),  # {"user": ids, "item": ids}
 )
 
 # The runs of events or triples that an import supplied, whether or not they were stored already.
