@@ -7,10 +7,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
-from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
 
 from kgrec import logs
 from kgrec.settings import Settings, load_settings
@@ -21,7 +18,7 @@ from .access import DOCS_ASSETS, PUBLIC, Access
 from .dashboard import files
 from .direct import DirectRoutes
 from .gateway import Gateway
-from .problems import Explained, Problem, reply_for
+from .problems import EXPECTED, Problem, reply_for
 from .routes import (
     admin,
     catalogue,
@@ -69,8 +66,7 @@ def create_app(settings: Settings, keyless: bool = False) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
         responses={"4XX": {"model": Problem}, "5XX": {"model": Problem}},
-        exception_handlers={HTTPException: _explain, RequestValidationError: _explain},
-        middleware=[Middleware(Explained)],
+        exception_handlers=dict.fromkeys((*EXPECTED, Exception), _explain),
     )
     for router in ROUTERS:
         app.include_router(router)

@@ -55,9 +55,8 @@ class Gateway:
                 receive = _limited(scope, headers, receive)
             await self._app(scope, receive, send_marked)
         except Exception as error:
-            reply = reply_for(error)
-            if status is None:
-                await reply(scope, receive, send_marked)
+            if status is None:  # else FastAPI has logged it, and answered if it still could
+                await reply_for(error)(scope, receive, send_marked)
         finally:
             self._in_flight -= 1
             if status is None:

@@ -8,32 +8,17 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kgrec.errors import Conflict, KgrecError, NotFound, TooLarge, Unavailable, described
 
 STATUSES = {TooLarge: 413, NotFound: 404, Conflict: 409, Unavailable: 503, KgrecError: 422}
+EXPECTED = HTTPException, RequestValidationError, KgrecError, ClientDisconnect
 
 log = logging.getLogger(__name__)
 
 
 class Problem(BaseModel):
     detail: str
-
-
-class Explained:
-    """Answers for an app's failures, which Starlette would otherwise do in plain text."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            await self._app(scope, receive, send)
-        except Exception as error:
-            if scope["type"] != "http":
-                raise
-            await reply_for(error)(scope, receive, send)
 
 
 def reply_for(error: Exception) -> JSONResponse:

@@ -19,7 +19,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 WRITE_SECONDS = LOCK_WAIT_SECONDS + 5
-GATHER_SECONDS = 0.005  # a commit costs as much as several requests, so fewer and fuller ones are faster
+GATHER_SECONDS = 0.04  # a commit costs as much as several requests, so fewer and fuller ones are faster
 # While the database is locked, waiting writes must leave memory, and places in the gateway, for reads.
 MOST_WAITING_EVENTS = 200_000  # at about 1 KB each
 MOST_WAITING_REQUESTS = limits.REQUESTS_IN_FLIGHT // 2

@@ -21,4 +21,4 @@ def upgrade() -> None:
         with op.batch_alter_table("changes", recreate="always", table_kwargs={"sqlite_with_rowid": False}):
             pass
     else:
-        op.execute("ALTER TABLE changes SET (fillfactor = 70)")
+        op.execute("ALTER TABLE changes SET (fillfactor = 50)")

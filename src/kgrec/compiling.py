@@ -28,7 +28,7 @@ def kernel(*, parallel: bool = False, inline: bool = False) -> Callable[[Callabl
     def compiled(function: Callable[P, R]) -> Callable[P, R]:
         # numba files its code under this name, and by itself notices changes to the kernel's own file only.
         function.__qualname__ += f"_{_fingerprint(function.__module__)}"
-        return decorator(function)  # type: ignore[no-any-return]
+        return decorator(function)
 
     return compiled
 

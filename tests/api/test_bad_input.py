@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from support.service import in_process
 
 from kgrec.store import changes
@@ -90,3 +91,15 @@ def test_a_declared_scale_refuses_ratings_outside_it(sqlite_settings):
         problem = api.post("/interactions", [GOOD | {"rating": 5}, GOOD | {"rating": 6}], status=422)
         assert problem == {"detail": "1.rating: 6 is outside the scale of 1 to 5"}
     assert changes.head(Database.open(sqlite_settings)).revision == 0
+
+
+@pytest.mark.parametrize("path", ["/users/u1/recommendations", "/users/u1/interests"])
+def test_a_fault_is_logged_once_and_answered_in_the_usual_shape(shop, monkeypatch, caplog, path):
+    monkeypatch.setattr("kgrec.service.runtime.Runtime.profile", lambda *_: 1 / 0)
+    reply = shop.request("GET", path)
+    assert (
+        reply.status_code == 500
+        and "X-Request-ID" in reply.json()["detail"]
+        and reply.headers["X-Request-ID"]
+    )
+    assert [record.exc_info[0] for record in caplog.records if record.exc_info] == [ZeroDivisionError]

@@ -5,9 +5,9 @@ import faiss
 import numpy as np
 import pytest
 
-from kgrec.bundle import format, gpu, indexing
+from kgrec.bundle import format, gpu, indexing, texts
 from kgrec.bundle.format import IndexSpec, Part
-from kgrec.bundle.index import VectorIndex
+from kgrec.bundle.index import SAMPLED, VectorIndex
 from kgrec.bundle.storage import Storage
 from kgrec.bundle.texts import Vocabulary, pack
 from kgrec.errors import Conflict, Unavailable
@@ -63,7 +63,9 @@ def test_damage_and_newer_formats_are_refused(tmp_path):
         format.read(tmp_path, format._digest(manifest))
 
 
-def test_a_vocabulary_finds_exactly_its_ids():
+@pytest.mark.parametrize("signposts", [1, 3, 100])
+def test_a_vocabulary_finds_exactly_its_ids(signposts, monkeypatch):
+    monkeypatch.setattr(texts, "MOST_SIGNPOSTS", signposts)
     ids = sorted(["007", "7", "é", "z", "😀", "a/b", "\uffff"])
     vocabulary = Vocabulary(pack("ids", ids), "ids")
     assert [vocabulary.find(key) for key in (*ids, "07", "", "😁")] == [*range(len(ids)), None, None, None]
@@ -76,6 +78,21 @@ def test_retrieval_equals_a_scan_without_the_hidden_rows(bundle):
         assert sorted(rows) == sorted(
             [row for row in np.argsort(-VECTORS @ query) if row >= len(left_out)][:10]
         )
+
+
+@pytest.mark.parametrize("shift", [0, -100])
+def test_retrieval_is_exact_whatever_the_sample_suggests(tmp_path, shift):
+    """The first query's best items are all in the sample, the second ties them all, and a shift is a bias."""
+    vectors = np.column_stack([VECTORS, np.arange(3000) % SAMPLED == 0, np.ones(3000)]).astype(np.float32)
+    queries = np.column_stack([VECTORS[:8], [50] + [0] * 7, np.full(8, shift)]).astype(np.float32)
+    queries[1, :-1] = 0
+    storage = Storage(Settings(home=tmp_path))
+    saved = storage.save({"model": Part({"vectors": vectors}, {}, {"all": IndexSpec("vectors")})})
+    index, scores = VectorIndex(storage.open(saved), "model", "all"), queries.astype(float) @ vectors.T
+    sizes = {position: len(rows) for position, _, rows in index.roughly(queries, np.full(8, 50))}
+    assert sizes[0] < 50 <= min(sizes[position] for position in range(2, 8)) and max(sizes.values()) < 400
+    for own, rows in zip(scores, retrieve(index, queries, [np.empty(0, np.int32)] * 8, 50), strict=True):
+        assert len(set(rows)) == 50 and np.sort(own[rows]) == pytest.approx(np.sort(own)[-50:], abs=1e-4)
 
 
 def test_a_large_index_is_approximate_and_keeps_its_recall_on_other_queries(tmp_path):

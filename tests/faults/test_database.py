@@ -3,6 +3,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 
 import psycopg
@@ -82,8 +83,10 @@ def test_while_the_database_is_down_hung_or_read_only_reads_go_on_and_all_recove
     server.start()
     recovers()
 
-    with frozen(server):
+    with ThreadPoolExecutor(2) as pool, frozen(server):
+        writes = pool.submit(ledger.send, api), pool.submit(api.request, "PUT", "/users/cy", {})
         assert answers(stale=True)
+        assert [write.result().status_code for write in writes] == [503, 503]
     recovers()
 
     for read_only in ("on", "off"):  # as a standby is, before it is promoted

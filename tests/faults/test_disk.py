@@ -2,6 +2,7 @@
 
 import resource
 import subprocess
+import sys
 from contextlib import closing
 
 from support.commands import KGREC, environment
@@ -9,12 +10,25 @@ from support.servers import wait_until
 from support.service import served
 from support.traffic import Ledger
 
-from kgrec.bundle.storage import Storage
 from kgrec.store import counts, jobs, versions
 from kgrec.store.database import Database
-from kgrec.training.worker.job import run_job
 
 NO_LIMIT = resource.RLIM_INFINITY
+FILLS_UP_ON_SAVING = """
+from resource import RLIM_INFINITY, RLIMIT_FSIZE, setrlimit
+from kgrec.bundle.storage import Storage
+from kgrec.cli import main
+
+def save(*given, save=Storage.save):
+    setrlimit(RLIMIT_FSIZE, (20_000, RLIM_INFINITY))
+    try:
+        return save(*given)
+    finally:
+        setrlimit(RLIMIT_FSIZE, (RLIM_INFINITY, RLIM_INFINITY))
+
+Storage.save = save
+main()
+"""
 
 
 def limit_files(pid, size):
@@ -51,20 +65,12 @@ def test_an_import_that_fills_the_disk_says_so_and_stores_nothing(sqlite_setting
         assert counts.read(database).events == 3300
 
 
-def test_a_model_that_does_not_fit_fails_its_job_and_leaves_nothing(sqlite_settings, trained, monkeypatch):
-    settings, save = trained(sqlite_settings), Storage.save
-
-    def save_on_a_full_disk(*given):
-        limit_files(0, 20_000)
-        try:
-            return save(*given)
-        finally:
-            limit_files(0, NO_LIMIT)
-
-    monkeypatch.setattr(Storage, "save", save_on_a_full_disk)
+def test_a_model_that_does_not_fit_fails_its_job_and_leaves_nothing(sqlite_settings, trained):
+    settings = trained(sqlite_settings)
+    command = [sys.executable, "-c", FILLS_UP_ON_SAVING, "train", "--only", "ranking", "--set", "steps=2"]
+    done = subprocess.run(command, env=environment(settings), capture_output=True, text=True)
+    assert done.returncode == 1 and "Traceback" not in done.stderr, done.stderr
     with closing(Database.open(settings)) as database:
-        jobs.enqueue(database, "train", {"only": "ranking", "settings": {"steps": 2}})
-        run_job(database, settings, jobs.claim(database, 600))
         job = jobs.get(database, 1)
         assert (job.state, versions.active(database).version) == ("failed", 1)
     assert "is the disk full?" in job.error

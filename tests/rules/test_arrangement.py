@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgrec.rules.arrangement import Scored, best, boosted, one_per_group
+from kgrec.rules.arrangement import Scored, best, best_unordered, boosted, one_per_group, places_among_few
 from kgrec.rules.syntax import BadFilter, Comparison, Logic, parse, quoted
 
 scores = st.lists(st.floats(width=32, allow_nan=False) | st.sampled_from([0.0, -0.0, 1.0]), max_size=40)
@@ -14,6 +14,14 @@ scores = st.lists(st.floats(width=32, allow_nan=False) | st.sampled_from([0.0, -
 def test_best_equals_a_sort_by_score_and_then_row(values, count):
     found = best(Scored(np.arange(len(values)), np.array(values, np.float32)), count)
     assert found.rows.tolist() == sorted(range(len(values)), key=lambda row: -values[row])[:count]
+
+
+@given(scores, st.integers(1, 45))
+def test_the_kernels_choose_and_order_as_a_sort_does(values, count):
+    order = sorted(range(len(values)), key=lambda row: -values[row])
+    given = np.array(values, np.float32), np.arange(len(values), dtype=np.int32)
+    assert places_among_few(*given).argsort().tolist() == order
+    assert sorted(best_unordered(*given, count)) == sorted(order[:count])
 
 
 @given(

@@ -1,15 +1,18 @@
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from kgrec.errors import Conflict, InvalidInput, Unavailable
 from kgrec.migrations import HEAD
+from kgrec.records import Event
 from kgrec.settings import Settings
-from kgrec.store import changes, keys, tables
+from kgrec.store import changes, counts, events, keys, tables
 from kgrec.store.database import Database
 from kgrec.store.migrate import alembic_config
 
@@ -18,6 +21,27 @@ def test_migrations_build_the_declared_schema(database):
     with database.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), tables.schema) == []
         assert ScriptDirectory.from_config(alembic_config(connection)).get_current_head() == HEAD
+
+
+def test_a_database_from_the_first_schema_opens_whole(settings):
+    url = (
+        settings.database_url.get_secret_value()
+        if settings.database_url
+        else f"sqlite:///{settings.folder()}/kgrec.db"
+    )
+    with closing(Database(url)) as old, old.transaction() as connection:
+        command.upgrade(alembic_config(connection), "0001")
+        for statement in (
+            "UPDATE state SET revision = 7",
+            "INSERT INTO events (user_id, item_id) VALUES ('ana', 'tea')",
+            "INSERT INTO changes VALUES ('user', 'ana', 7, 1), ('item', 'tea', 7, 1)",
+        ):
+            connection.execute(sa.text(statement))
+    with closing(Database.open(settings)) as database:
+        events.add(database, [[Event(user_id="bo", item_id="tea")]])
+        assert counts.read(database) == (2, 2, 1, 0)
+        assert sorted(changes.update_since(database, 6).users) == [("ana", 7), ("bo", 8)]
+        assert [event["item_id"] for event in events.newest_first(database, "ana", 5, 0)] == ["tea"]
 
 
 def test_a_newer_schema_is_refused(database, settings):

@@ -78,7 +78,7 @@ def split_by(split: Split, snapshot: Snapshot, seed: int) -> tuple[Snapshot, Log
 
 def wanted(hidden: Log, feedback: Feedback) -> Log:
     """Listing an item that the user went on to dislike is no hit."""
-    return hidden.where(feedback.type_weights(hidden.events) > 0)
+    return hidden.where(feedback.weights[hidden.events.types] > 0)
 
 
 def of_sampled_users(log: Log, most: int, seed: int) -> Log:

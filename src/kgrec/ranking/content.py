@@ -55,9 +55,9 @@ class Content:
         links = [self.attribute_links(row) for row in rows.tolist()]
         sizes = np.array(list(map(len, links)), np.int32)
         keys = np.fromiter(map(hash, chain.from_iterable(links)), np.int64)
-        _, columns, having = np.unique(keys, return_inverse=True, return_counts=True)
+        _, values, having = np.unique(keys, return_inverse=True, return_counts=True)
         # The values that only one item has share a first column, which is left out.
-        columns = (np.cumsum(having > 1) * (having > 1))[columns]
+        columns = np.where(having > 1, np.cumsum(having > 1), 0)[values]
         table = np.zeros((len(rows), columns.max(initial=0) + 1), np.float32)
         table[np.repeat(np.arange(len(rows)), sizes), columns] = np.repeat(
             np.maximum(sizes, 1) ** -0.5, sizes

@@ -109,14 +109,14 @@ def _attention(network: Network, head_part: Floats, tails: Ints, weights: Floats
         for k in range(len(a)):
             z = head_part[k] + tail_parts[tail, k]
             score += a[k] * max(z, ATTENTION_SLOPE * z)
-        scores[edge], highest = score, max(highest, score)
-    for edge, score in enumerate(scores):
-        scores[edge] = np.exp(score - highest)
+        scores[edge], highest = score, max(highest, float(score))
+    for edge in range(len(scores)):
+        scores[edge] = np.exp(scores[edge] - highest)
     shares, amounts = np.empty((len(weights), len(tails)), np.float32), np.empty(len(tails))
     for r in range(len(weights)):
         total = 1e-300
-        for edge, score in enumerate(scores):
-            amounts[edge] = score * max(weights[r, edge], 0) if edge < weights.shape[1] else score
+        for edge in range(len(scores)):
+            amounts[edge] = scores[edge] * (max(weights[r, edge], 0) if edge < weights.shape[1] else 1)
             total += amounts[edge]
         for edge, amount in enumerate(amounts):
             shares[r, edge] = amount / total

@@ -1,8 +1,10 @@
 """Products of small matrices, which take BLAS longer to set up than to do. Kernels can call them."""
 
+from typing import Any
+
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Array, Floats, Ints
 from ..compiling import kernel
 from ..intrinsics import prefetch_row
 
@@ -49,7 +51,7 @@ def columns_of(matrix: Floats, rows: Ints) -> Floats:
 
 
 @kernel(inline=True)
-def _eight(values: Floats | Ints, at: int) -> tuple[np.number, ...]:
+def _eight(values: Array, at: int) -> tuple[Any, ...]:
     first = values[at], values[at + 1], values[at + 2], values[at + 3]
     return first + (values[at + 4], values[at + 5], values[at + 6], values[at + 7])  # noqa: RUF005 (numba)
 

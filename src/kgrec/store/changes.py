@@ -79,8 +79,9 @@ def _record(dialect: str, rows: sa.Select[*tuple[Any, ...]]) -> sa.Insert:
 @cache
 def _record_from_json(dialect: str) -> sa.Insert:
     """Built once, and one statement for any number of keys, since every write runs it."""
-    added = sa.func.json_each(sa.bindparam("added", type_=sa.JSON)).table_valued("key", "value")
-    count = sa.cast(sa.cast(added.c.value, sa.Text), sa.BigInteger)
+    entries_of = sa.func.json_each if dialect == "sqlite" else sa.func.json_each_text
+    added = entries_of(sa.bindparam("added", type_=sa.JSON)).table_valued("key", "value")
+    count = sa.cast(added.c.value, sa.BigInteger)
     rows: sa.Select[*tuple[Any, ...]] = sa.select(
         sa.bindparam("of_kind"), added.c.key, sa.bindparam("at_revision"), count
     )

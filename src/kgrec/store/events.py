@@ -57,7 +57,7 @@ def _columns(new: list[Event], identities: Mapping[str, bytes]) -> dict[str, lis
         identities[event_id] if event_id else number.to_bytes(16)
         for number, event_id in enumerate(columns["event_id"], first)
     ]
-    return {name: column for name, column in columns.items() if any(value is not None for value in column)}
+    return {name: column for name, column in columns.items() if column.count(None) < len(column)}
 
 
 def newest_first(database: Database, user_id: str, limit: int, offset: int) -> list[dict[str, Any]]:
@@ -66,7 +66,7 @@ def newest_first(database: Database, user_id: str, limit: int, offset: int) -> l
         return [dict(zip(FIELDS, row, strict=True)) for row in rows.all()]
 
 
-def delete(database: Database, user_id: str, **matching: str) -> int:
+def delete(database: Database, /, user_id: str, **matching: str) -> int:
     """Delete a user's events, or those whose fields have the given values, and return how many."""
     with database.write() as (connection, revision):
         return erase(connection, revision, user_id, **matching)

@@ -117,7 +117,7 @@ changes = sa.Table(
     sa.Column("events", sa.BigInteger, nullable=False),  # how many it has now
     # With room on its page and no index to follow, a row is updated in place.
     sqlite_with_rowid=False,
-    postgresql_with={"fillfactor": 70},
+    postgresql_with={"fillfactor": 50},
 )
 
 journal = sa.Table(

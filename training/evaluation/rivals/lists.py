@@ -19,7 +19,7 @@ class Histories:
         log, shape = known.log.distinct(), (len(known.user_ids), len(known.item_ids))
         self.seen = sp.csr_array((np.ones(len(log.events), np.float32), log.events.items, log.offsets), shape)
         self.liked = self.seen.copy()
-        self.liked.data *= feedback.type_weights(log.events) > 0
+        self.liked.data *= feedback.weights[log.events.types] > 0
         self.liked.eliminate_zeros()
         popularity = recent_popularity(known.log, shape[1])
         # Where the weights say nothing, as for a new user, popularity decides.

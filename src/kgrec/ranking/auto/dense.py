@@ -44,7 +44,7 @@ def dense_of(network: Network, covariance: Floats, blend: Floats, taste: Taste) 
     scales = np.empty(DENSE, np.float32)
     for reading in range(DENSE):
         r = reading % encodings
-        scales[reading] = 1 / np.sqrt(max(dot(weighted[r], vectors[r]), 0) + 1e-12)
+        scales[reading] = 1 / np.sqrt(abs(dot(weighted[r], vectors[r])) + 1e-12)
         for j in range(width):
             queries[reading, j] = scales[reading] * vectors[r, j]
             query[j] += blend[reading] * queries[reading, j]

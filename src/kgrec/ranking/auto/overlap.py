@@ -37,7 +37,7 @@ def fact_overlap(
     any_worst = False  # most histories have no such fact, and then no row is searched for one
     for j, item in enumerate(items):
         if verdicts[j] < harshness and not any_worst:
-            any_worst = _worst(offsets, facts, idf, keys, tally, chance, item) > 0
+            any_worst = bool(_worst(offsets, facts, idf, keys, tally, chance, item) > 0)
     for position, row in enumerate(rows):
         later = rows[min(position + AHEAD, len(rows) - 1)]
         prefetch(facts, offsets[later], offsets[later + 1])

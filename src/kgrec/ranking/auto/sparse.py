@@ -84,7 +84,8 @@ def joined_candidates(
         grades[slot_of(keys, row, catalogue)] = 0
     cut = 0
     for bit in range(12, -1, -1):
-        cut += (_at_least(grades, cut + (1 << bit)) >= count) << bit
+        if _at_least(grades, cut + (1 << bit)) >= count:
+            cut += 1 << bit
     cut = max(cut, 1)
     above = _at_least(grades, cut + 1)
     size, room_for_ties = len(retrieved), 2 * count - above
@@ -96,11 +97,11 @@ def joined_candidates(
 
 
 @kernel(inline=True)
-def _at_least(grades: Ints, least: int) -> np.int32:
+def _at_least(grades: Ints, least: int) -> int:
     count, bar = np.int32(0), np.int16(least)
     for slot in range(len(grades)):
         count = np.int32(count + (grades[slot] >= bar))
-    return count
+    return int(count)
 
 
 @kernel()
