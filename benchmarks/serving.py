@@ -9,8 +9,13 @@ import json
 import random
 import re
 import subprocess
+import sys
 import tempfile
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+from urllib.request import urlopen
 
 from measuring import kgrec_server, peer_command, running
 
@@ -35,8 +40,13 @@ request = function()
   local filled = any(requests)():gsub("USER", any(users)):gsub("ITEM", any(items))
   local method, path, body = filled:match("(%S+) (%S+) ?(.*)")
   return wrk.format(method, path, nil, body ~= "" and body or nil)
+end
+done = function(summary, latency)
+  local errors = summary.errors
+  print(summary.requests / summary.duration * 1e6, latency:percentile(50) / 1e3, latency:percentile(99) / 1e3,
+    errors.status + errors.connect + errors.read + errors.write + errors.timeout)
 end"""
-FILL_SECONDS = 25  # until nearly every user of a small data set is cached
+FILL_SECONDS = 35  # until nearly every user of a small data set is cached
 
 
 def post(path, body, method="POST"):
@@ -71,9 +81,17 @@ OTHER_ROUTES = {
 }
 
 
+class Case(NamedTuple):
+    label: str
+    port: int
+    requests: list[str]
+    against: str | None = None
+    warm_up: int = 1
+
+
 class Bench:
     def __init__(self, arguments, folder):
-        self.arguments, self.folder, self.rates = arguments, folder, {}
+        self.arguments, self.folder = arguments, folder
         database = Database.open(settings := load_settings())
         self._key = keys.load(database, settings).admin
         self.has_ratings = RATINGS in Storage(settings).open(changes.head(database).checksum).parts
@@ -82,34 +100,49 @@ class Bench:
         for name, ids in (("users", users), ("items", items)):
             (folder / name).write_text("\n".join(ids))
 
-    def peer(self, redis=""):
-        return running(lambda port: peer_command(self.arguments.peer, port=port, redis=redis)[1])
+    @contextmanager
+    def peer(self, label, request, redis="", warm_up=1):
+        """Yields its case in a list, which is empty if there is no peer."""
+        if not self.arguments.peer:
+            yield []
+            return
+        with running(lambda port: peer_command(self.arguments.peer, port=port, redis=redis)[1]) as (port, _):
+            yield [Case(label, port, [request], warm_up=warm_up)]
 
-    def load(self, label, port, *requests, against=None, warm_up=1):
-        (self.folder / "requests").write_text("\n".join(requests))
-        for seconds in (warm_up, self.arguments.seconds):
-            script = self.folder / "script.lua"
-            script.write_text(SCRIPT.format(folder=self.folder, key=self._key, seed=random.randrange(10**9)))
-            command = [
-                "wrk",
-                "-t1",
-                "-c16",
-                f"-d{seconds}",
-                "--latency",
-                "-s",
-                script,
-                f"http://127.0.0.1:{port}",
-            ]
-            output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-        rate, median, p99 = (
-            re.search(rf"{name}\s+(\S+)", output)[1] for name in ("Requests/sec:", " 50%", " 99%")
-        )
-        self.rates[label] = rate = float(rate)
-        remarks = [f"{rate / self.rates[against]:.2f} × {against}"] if against in self.rates else []
-        remarks += re.findall(r"Non-2xx.*|Socket errors.*", output)
-        print(
-            f"{label:<22}{rate:>7,.0f} a second, median {median}, p99 {p99}", *remarks, sep="; ", flush=True
-        )
+    @contextmanager
+    def server(self, *options, **variables):
+        with kgrec_server(*options, **{"KGREC_CACHE_TTL": "0"} | variables) as (port, process):
+            with urlopen(f"http://127.0.0.1:{port}/readyz") as reply:
+                if not json.load(reply)["model_version"]:
+                    sys.exit("The server has no model, and would only list popular items.")
+            yield port, process
+
+    def compare(self, *cases, rounds=None):
+        """They take turns, so that a slow spell of the machine falls on all of them. Figures are medians."""
+        for case in cases:
+            self._load(case, case.warm_up)
+        turns = [
+            {case.label: self._load(case, self.arguments.seconds) for case in cases}
+            for _ in range(rounds or self.arguments.rounds)
+        ]
+        for label, _, _, against, _ in cases:
+            rate, middle, p99 = map(median, zip(*(turn[label] for turn in turns), strict=True))
+            line = f"{label:<22}{rate:>7,.0f} a second, median {middle:.1f} ms, p99 {p99:.1f} ms"
+            if against in turns[0]:
+                ratios = [turn[label][0] / turn[against][0] for turn in turns]
+                line += f"; {median(ratios):.2f} × {against} ({min(ratios):.2f} to {max(ratios):.2f})"
+            print(line, flush=True)
+
+    def _load(self, case, seconds):
+        """Requests a second, and the median and 99th percentile in milliseconds."""
+        (self.folder / "requests").write_text("\n".join(case.requests))
+        script = self.folder / "script.lua"
+        script.write_text(SCRIPT.format(folder=self.folder, key=self._key, seed=random.randrange(10**9)))
+        command = ["wrk", "-t1", "-c16", f"-d{seconds}", "-s", script, f"http://127.0.0.1:{case.port}"]
+        *figures, failures = map(float, subprocess.check_output(command, text=True).splitlines()[-1].split())
+        if failures:
+            sys.exit(f"{case.label}: {failures:.0f} requests failed.")
+        return figures
 
 
 def megabytes(pid):
@@ -120,50 +153,49 @@ def megabytes(pid):
 
 
 def lists(bench):
-    arguments = bench.arguments
-    if arguments.peer:
-        with bench.peer() as (port, _):
-            bench.load("peer, /empty", port, "GET /empty")
-            bench.load("peer", port, LIST)
-    with kgrec_server(KGREC_CACHE_TTL="0") as (port, server):
-        bench.load("no cache", port, LIST, against="peer")
-        bench.load("explain", port, f"{LIST}&explain=true", against="no cache", warm_up=5)
-        for condition in arguments.filter or ["year>=1990"]:
-            bench.load(condition, port, f"{LIST}&filter={condition}", against="no cache")
+    with bench.peer("peer", LIST) as peer, bench.server() as (port, server):
+        conditions = bench.arguments.filter or ["year>=1990"]
+        bench.compare(
+            *peer,
+            Case("no cache", port, [LIST], "peer"),
+            Case("explain", port, [f"{LIST}&explain=true"], "no cache", warm_up=5),
+            *(Case(condition, port, [f"{LIST}&filter={condition}"], "no cache") for condition in conditions),
+        )
         print(f"memory {megabytes(server.pid):,.0f} MB")
 
 
 def cached(bench):
-    if (redis := bench.arguments.redis) and bench.arguments.peer:
-        with bench.peer(redis) as (port, _):
-            bench.load("peer, Redis", port, LIST, warm_up=FILL_SECONDS)
-    for url in dict.fromkeys([redis or "", ""]):
-        with kgrec_server(KGREC_REDIS_URL=url) as (port, _):
-            bench.load(
-                "Redis" if url else "own cache", port, LIST, against="peer, Redis", warm_up=FILL_SECONDS
-            )
+    redis = bench.arguments.redis
+    with ExitStack() as stack:
+        cases = stack.enter_context(bench.peer("peer, Redis", LIST, redis, FILL_SECONDS)) if redis else []
+        for url in dict.fromkeys([redis or "", ""]):
+            port, _ = stack.enter_context(bench.server(KGREC_REDIS_URL=url, KGREC_CACHE_TTL="300"))
+            cases.append(Case("Redis" if url else "own cache", port, [LIST], "peer, Redis", FILL_SECONDS))
+        bench.compare(*cases)
 
 
 def workers(bench):
-    for count in (1, 2):
-        with kgrec_server("--workers", str(count), KGREC_CACHE_TTL="0") as (port, server):
-            bench.load(f"workers: {count}", port, LIST, against="workers: 1", warm_up=10)
+    """One after the other, because processes that map the same bundle share the count of its pages."""
+    for label, count, cores in (("one core", 1, "1"), ("one worker", 1, None), ("two workers", 2, None)):
+        limit = {"NUMBA_NUM_THREADS": cores} if cores else {}
+        with bench.server("--workers", str(count), **limit) as (port, server):
+            bench.compare(Case(label, port, [LIST], warm_up=10))
             print(f"memory {megabytes(server.pid):,.0f} MB")
 
 
 def routes(bench):
-    with kgrec_server(KGREC_CACHE_TTL="0") as (port, _):
+    with bench.peer("peer, /empty", "GET /empty") as peer, bench.server() as (port, _):
         if bench.has_ratings:
-            bench.load("one rating", port, RATING, against="peer, /empty")
+            bench.compare(*peer, Case("one rating", port, [RATING], "peer, /empty"))
         for label, request in OTHER_ROUTES.items():
             if bench.has_ratings or "rating" not in label:
-                bench.load(label, port, request)
+                bench.compare(Case(label, port, [request]), rounds=1)
 
 
 def writes(bench):
-    with kgrec_server(KGREC_CACHE_TTL="0") as (port, _):
-        bench.load("one event", port, EVENT, against="peer, /empty")
-        bench.load("nine reads to a write", port, *[LIST] * 9, EVENT.replace("new-", ""), against="no cache")
+    with bench.peer("peer, /empty", "GET /empty") as peer, bench.server() as (port, _):
+        bench.compare(*peer, Case("one event", port, [EVENT], "peer, /empty"))
+        bench.compare(Case("nine reads to a write", port, [*[LIST] * 9, EVENT.replace("new-", "")]))
 
 
 PARTS = {part.__name__: part for part in (lists, cached, workers, routes, writes)}
@@ -174,7 +206,8 @@ if __name__ == "__main__":
     parser.add_argument("--redis", metavar="URL", help="Also time both servers with this cache.")
     parser.add_argument("--peer", metavar="NAME=COMMAND", help="May use {port} and {redis}.")
     parser.add_argument("--filter", action="append", help="Default: year>=1990.")
-    parser.add_argument("--seconds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=2, help="Of each turn.")
+    parser.add_argument("--rounds", type=int, default=7)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(parser.parse_args(), Path(folder))
         for name in bench.arguments.only:

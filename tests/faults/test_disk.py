@@ -10,7 +10,7 @@ from support.servers import wait_until
 from support.service import served
 from support.traffic import Ledger
 
-from kgrec.store import counts, jobs, versions
+from kgrec.store import counts, versions
 from kgrec.store.database import Database
 
 NO_LIMIT = resource.RLIM_INFINITY
@@ -65,13 +65,12 @@ def test_an_import_that_fills_the_disk_says_so_and_stores_nothing(sqlite_setting
         assert counts.read(database).events == 3300
 
 
-def test_a_model_that_does_not_fit_fails_its_job_and_leaves_nothing(sqlite_settings, trained):
+def test_a_model_that_does_not_fit_says_so_and_leaves_nothing(sqlite_settings, trained):
     settings = trained(sqlite_settings)
     command = [sys.executable, "-c", FILLS_UP_ON_SAVING, "train", "--only", "ranking", "--set", "steps=2"]
     done = subprocess.run(command, env=environment(settings), capture_output=True, text=True)
     assert done.returncode == 1 and "Traceback" not in done.stderr, done.stderr
+    assert "is the disk full?" in done.stderr.splitlines()[-1]
     with closing(Database.open(settings)) as database:
-        job = jobs.get(database, 1)
-        assert (job.state, versions.active(database).version) == ("failed", 1)
-    assert "is the disk full?" in job.error
+        assert versions.active(database).version == 1
     assert len({path.name for path in settings.folder("bundles").iterdir()} - {"jobs"}) == 1
