@@ -8,27 +8,30 @@ from contextlib import suppress
 from contextvars import ContextVar
 from functools import lru_cache
 
+import msgspec
+
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         trace = {"exception": self.formatException(record.exc_info)} if record.exc_info else {}
-        return _line(record.levelname.lower(), record.getMessage(), getattr(record, "fields", {}) | trace)
+        fields = getattr(record, "fields", {}) | trace
+        return json.dumps(_line(record.levelname.lower(), record.getMessage(), fields), separators=(",", ":"))
 
 
 def info_now(message: str, **fields: object) -> None:
-    """For a line on every request, where the logging module would take a tenth of the time."""
+    """For a line on every request, where the logging module would take a fifth of the time."""
     with suppress(OSError):  # a full disk must not fail the request
-        sys.stderr.write(_line("info", message, fields) + "\n")
+        sys.stderr.write(msgspec.json.encode(_line("info", message, fields)).decode() + "\n")
 
 
-def _line(level: str, message: str, fields: dict[str, object]) -> str:
+def _line(level: str, message: str, fields: dict[str, object]) -> dict[str, object]:
     second, fraction = divmod(time.time(), 1)
-    line = {"time": f"{_spelt(second)}.{int(fraction * 1000):03}+00:00", "level": level, "message": message}
     if current := request_id.get():
         fields["request_id"] = current
-    return json.dumps(line | fields)
+    moment = f"{_spelt(second)}.{int(fraction * 1000):03}+00:00"
+    return {"time": moment, "level": level, "message": message, **fields}
 
 
 @lru_cache(1)
