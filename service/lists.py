@@ -55,7 +55,7 @@ async def recommend(
     if also_exclude:
         options = options.model_copy(update={"exclude": [*options.exclude, *also_exclude]})
     request = recommender.prepare(profile, options)
-    pool = await runtime.pools.get(recommender, request) if request.query else None
+    pool = await runtime.pools.get(request) if request.query else None
     listing = recommender.page(request, pool)
     if options.explain and pool:
         listing = recommender.explained(request, listing, await runtime.influences.submit((request, listing)))

@@ -10,8 +10,8 @@ R = TypeVar("R")
 
 MOST = 4  # more would queue for the interpreter between their calls
 
-_helpers = ThreadPoolExecutor(MOST - 1, "kernels")
 _allowed: int = numba.config.NUMBA_NUM_THREADS
+_helpers = ThreadPoolExecutor(max(min(_allowed, MOST) - 1, 1), "kernels")
 
 
 def limit(count: int) -> None:

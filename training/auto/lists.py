@@ -59,9 +59,7 @@ class Lists:
         penalties = np.full(rows.shape, np.inf, np.float32)
         for start in range(0, len(users), USERS_AT_ONCE):
             block = slice(start, start + USERS_AT_ONCE)
-            dense = list(map(signals.dense, tastes[block]))
-            shortlists = signals.shortlists(index, tastes[block], dense, seen[block])
-            for position, found in enumerate(shortlists, start):
+            for position, found in enumerate(signals.shortlists(index, tastes[block], seen[block]), start):
                 filled = position, slice(len(found.rows))
                 rows[filled], features[filled], penalties[filled] = found[:3]
         return cls(features, penalties, hits_in(rows, users, hidden), relevant)

@@ -21,8 +21,7 @@ class Query(NamedTuple, Generic[Taste]):
     hidden: Ints  # model rows
     inputs: Sequence[Array | bytes]  # all that the pool depends on, besides the bundle
 
-    def key(self) -> str:
-        """Equal keys give equal pools, in any process with the same bundle."""
+    def digest(self) -> str:
         lengths = array("q", map(len, self.inputs))
         return hashlib.sha256(b"".join([lengths, *self.inputs])).hexdigest()[:32]  # type: ignore[list-item]
 

@@ -51,6 +51,12 @@ class Prepared(NamedTuple):
     hidden: Ints
     model: Model[Any] | None
     query: Query[Any] | None  # None if popularity answers
+    checksum: str = ""  # of the model's bundle
+
+    def key(self) -> str:
+        """Equal keys give equal pools, in any process."""
+        assert self.query
+        return f"{self.checksum[:16]}:{self.query.digest()}"
 
 
 def pools_for(requests: Sequence[Prepared]) -> list[Pool | None]:
@@ -79,6 +85,7 @@ def influences_on(pages: Sequence[tuple[Prepared, Listing]]) -> list[Influence |
 class Recommender:
     def __init__(self, live: Live) -> None:
         self.live, parts = live, live.bundle.parts if live.bundle else {}
+        self._checksum = live.bundle.checksum if live.bundle else ""
         self.models: dict[str, Model[Any]] = {}
         self.indexes: list[VectorIndex] = []
         self.similarity: Similarity | None = None
@@ -133,7 +140,7 @@ class Recommender:
         hidden, model = self._hidden(profile, options.include_seen), self.models.get(options.model)
         while model:
             if query := model.query(profile, hidden):
-                return Prepared(profile, options, hidden, model, query)
+                return Prepared(profile, options, hidden, model, query, self._checksum)
             model = model.fallback
         return Prepared(profile, options, hidden, None, None)
 

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from ... import cores
 from ...arrays import Array, Floats, Ints, unit_rows
 from ...bundle.format import Part
 from ...feedback import Feedback
@@ -72,11 +74,10 @@ class AutoModel(Model[Visit]):
 
     def pools(self, queries: Sequence[Query[Visit]]) -> list[Pool]:
         tastes, pools = [self._taste(query.taste) for query in queries], []
-        dense = list(map(self._signals.dense, tastes))
-        shortlists = self._signals.shortlists(self._index, tastes, dense, [query.hidden for query in queries])
-        for query, one, found in zip(queries, dense, shortlists, strict=True):
-            query.taste.dense, query.taste.shortlist = one, found
-            rows, scores, notes = ranked(self._ranker, found, self._encoder.item_vectors, one.queries)
+        proposals = self._signals.proposals(self._index, tastes, [query.hidden for query in queries])
+        found = cores.each(partial(ranked, self._signals.tables, self._ranker), proposals)
+        for query, proposal, (shortlist, rows, scores, notes) in zip(queries, proposals, found, strict=True):
+            query.taste.dense, query.taste.shortlist = proposal.dense, shortlist
             pools.append(Pool(Scored(rows, scores), notes))
         return pools
 

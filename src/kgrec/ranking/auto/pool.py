@@ -8,14 +8,15 @@ from ...rules.arrangement import places_among_few
 from ..model import POOL
 from ..products import dot, dots
 from .ranker import Ranker, scores_of
-from .signals import Shortlist
+from .signals import Proposal, Shortlist, Tables, shortlist
 
 
 @kernel()
-def ranked(ranker: Ranker, found: Shortlist, vectors: Floats, queries: Floats) -> tuple[Ints, Floats, Floats]:
-    """Rows and scores, best first, and the notes: each place's bar for a new item, then the user's vector."""
-    count, query = len(found.rows), queries[0]
-    unordered, products = scores_of(ranker, found.features), dots(vectors, found.rows, query)
+def ranked(tables: Tables, ranker: Ranker, proposal: Proposal) -> tuple[Shortlist, Ints, Floats, Floats]:
+    """Also rows and scores in order, and notes: each place's bar for a new item, then the user's vector."""
+    found, query = shortlist(tables, proposal), proposal.dense.queries[0]
+    unordered, products = scores_of(ranker, found.features), dots(tables.item_vectors, found.rows, query)
+    count = len(found.rows)
     for at, penalty in enumerate(found.penalties):
         unordered[at] -= penalty
     rows, scores = np.empty(count, np.int32), np.empty(count, np.float32)
@@ -26,7 +27,7 @@ def ranked(ranker: Ranker, found: Shortlist, vectors: Floats, queries: Floats) -
         notes[place] = products[at]
     for j, number in enumerate(query):
         notes[count + j] = number
-    return rows, scores, notes
+    return found, rows, scores, notes
 
 
 @kernel()

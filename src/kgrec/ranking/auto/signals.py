@@ -37,6 +37,13 @@ class Tables(NamedTuple):
     facts: tuple[Ints, Ints, Floats]
 
 
+class Proposal(NamedTuple):
+    taste: Taste
+    dense: Dense
+    retrieved: Ints  # by FAISS
+    hidden: Ints
+
+
 class Shortlist(NamedTuple):
     rows: Ints  # in no order
     features: Floats  # [rows, FEATURES]
@@ -69,12 +76,13 @@ class Signals:
     def dense(self, taste: Taste) -> Dense:
         return dense_of(self.encoder.network, self._covariance, self.dense_blend, taste)
 
-    def shortlists(
-        self, index: Index, tastes: Sequence[Taste], dense: Sequence[Dense], hidden: Sequence[Ints]
-    ) -> list[Shortlist]:
-        """The best of the blend, among what FAISS and the sparse matrices propose."""
+    def proposals(self, index: Index, tastes: Sequence[Taste], hidden: Sequence[Ints]) -> list[Proposal]:
+        dense = list(map(self.dense, tastes))
         retrieved = retrieve(index, [one.query for one in dense], hidden, RETRIEVED)
-        return cores.each(partial(_shortlist, self.tables), tastes, dense, retrieved, hidden)
+        return list(map(Proposal, tastes, dense, retrieved, hidden))
+
+    def shortlists(self, index: Index, tastes: Sequence[Taste], hidden: Sequence[Ints]) -> list[Shortlist]:
+        return cores.each(partial(shortlist, self.tables), self.proposals(index, tastes, hidden))
 
     def blended(self, taste: Taste, dense: Dense, rows: Ints) -> Floats:
         """The first stage's score of any items."""
@@ -91,7 +99,9 @@ class Signals:
 
 
 @kernel()
-def _shortlist(tables: Tables, taste: Taste, dense: Dense, retrieved: Ints, hidden: Ints) -> Shortlist:
+def shortlist(tables: Tables, proposal: Proposal) -> Shortlist:
+    """The best of the blend, among what FAISS and the sparse matrices propose."""
+    taste, dense, retrieved, hidden = proposal
     sparse = spread(tables.matrices, taste.opinions.items, dense.readings, tables.sparse_blend)
     rows, scores = joined_candidates(retrieved, sparse, hidden, len(tables.item_vectors), RETRIEVED)
     for at, product in enumerate(dots(tables.item_vectors, rows, dense.query)):
