@@ -58,7 +58,8 @@ async def recommend(
     pool = await runtime.pools.get(request) if request.query else None
     listing = recommender.page(request, pool)
     if options.explain and pool:
-        listing = recommender.explained(request, listing, await runtime.influences.submit((request, listing)))
+        citations = await runtime.citations.submit((recommender, request, listing))
+        listing = recommender.explained(request, listing, citations)
     return {"user_id": profile.user_id, **reply_of(recommender, listing, options, stale)}
 
 

@@ -25,7 +25,7 @@ class Runtime:
         self.follower = Follower(database, settings)
         self._cache = open_cache(settings)
         self.pools = Pools(self._cache)
-        self.influences = Batcher(shared_work.influences)
+        self.citations = Batcher(shared_work.citations)
         self.predictions = Batcher(shared_work.predictions)
         self.writer = Writer(database)
 

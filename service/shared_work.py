@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgrec import cores
 from kgrec.history import Profile
-from kgrec.ranking.model import Influence
-from kgrec.ranking.recommender import Listing, Prepared, Recommender, influences_on
+from kgrec.ranking.reasons import Citations
+from kgrec.ranking.recommender import Listing, Prepared, Recommender
 from kgrec.rating.raters import Ragged
 from kgrec.rating.replies import Prediction
 
@@ -19,8 +20,8 @@ class OnePair(NamedTuple):
     item_id: str
 
 
-async def influences(pages: list[tuple[Prepared, Listing]]) -> list[Influence | None]:
-    return influences_on(pages)
+async def citations(pages: list[tuple[Recommender, Prepared, Listing]]) -> list[Citations | None]:
+    return cores.each(Recommender.citations, *zip(*pages, strict=True))
 
 
 async def predictions(asked: list[OnePair]) -> list[Prediction]:

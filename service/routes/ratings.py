@@ -1,4 +1,5 @@
 import asyncio
+from collections.abc import Mapping
 from typing import Self
 
 from fastapi import Request, Response
@@ -64,13 +65,11 @@ async def predict_ratings(body: PredictRequest, request: Request, explain: bool 
     loading = [runtime.profile(view, user_id, body.history) for user_id in dict.fromkeys(user_ids)]
     found = [await loading[0]] if len(loading) == 1 else await asyncio.gather(*loading)
     profiles, stale = [profile for profile, _ in found], any(is_stale for _, is_stale in found)
-    is_short = (
-        not explain
-        and len(user_ids) <= INLINE_PAIRS
-        and sum(len(p.events) for p in profiles) <= INLINE_EVENTS
-    )
+    events = sum(len(profile.events) for profile in profiles)
+    is_short = not explain and len(user_ids) <= INLINE_PAIRS and events <= INLINE_EVENTS
+    reply: Mapping[str, object]
     if is_short and body.item_id:
-        predictions = [await runtime.predictions.submit(OnePair(view.recommender, profiles[0], body.item_id))]
+        reply = await runtime.predictions.submit(OnePair(view.recommender, profiles[0], body.item_id))
     else:
         pairs = Pairs(view.recommender.live.catalogue, user_ids, body.item_ids())
         # Whether a neighbour has been deleted cannot be known while the database is out of reach.
@@ -85,7 +84,7 @@ async def predict_ratings(body: PredictRequest, request: Request, explain: bool 
             return predictions
 
         predictions = predict() if is_short else await asyncio.to_thread(predict)
-    reply = predictions[0] if body.item_id else {"predictions": predictions}
+        reply = predictions[0] if body.item_id else {"predictions": predictions}
     if stale:
         metrics.STALE.inc()
     version = view.recommender.live.version

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise
 
 import faiss
@@ -27,9 +28,7 @@ class VectorIndex:
         self.name = f"{part}.{name}"
         # Mapped, so that worker processes share one copy.
         self._cpu = faiss.read_index(str(bundle.folder / f"{self.name}.faiss"), faiss.IO_FLAG_MMAP_IFC)
-        self._gpu = self._sample = None
-        if isinstance(self._cpu, faiss.IndexFlat):
-            self._sample = self._cpu.reconstruct_batch(np.arange(0, self._cpu.ntotal, SAMPLED)).T
+        self._gpu = None
         if gpu.usable() and getattr(self._cpu, "nprobe", 1) <= gpu.LARGEST_K:
             try:
                 self._gpu = gpu.copy_of(self._cpu)
@@ -60,7 +59,7 @@ class VectorIndex:
 
         Keeping a long result in order takes an exact CPU index longer than the scan. Others yield nothing.
         """
-        if self._sample is None or self._gpu is not None:
+        if self._gpu is not None or not isinstance(self._cpu, faiss.IndexFlat):
             return
         expected, sampled = counts / SAMPLED, np.sort(queries @ self._sample)
         places = np.minimum(expected + 2 * np.sqrt(expected) + 2, sampled.shape[1]).astype(int)
@@ -71,6 +70,11 @@ class VectorIndex:
                 ends, scores, rows = self._cpu.range_search(scaled, sign)
                 for position, (start, stop) in zip(positions.tolist(), pairwise(ends.tolist()), strict=True):
                     yield position, scores[start:stop], rows[start:stop]
+
+    @cached_property
+    def _sample(self) -> Floats:
+        vectors: Floats = self._cpu.reconstruct_batch(np.arange(0, self._cpu.ntotal, SAMPLED))
+        return vectors.T
 
     def _leave_gpu(self, error: RuntimeError) -> None:
         self._gpu = None

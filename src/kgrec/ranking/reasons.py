@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
@@ -23,6 +24,11 @@ LIKED_FROM = float(np.float32(0.7))  # on a rating scale from 0 to 1
 POPULAR_SHARE = 0.05
 
 
+class Citations(NamedTuple):
+    citable: Opinions
+    strongest: Ints  # for each listed item, a position among those, or −1
+
+
 class Reasons:
     def __init__(self, live: Live, content: Content, scale: Scale | None) -> None:
         self._catalogue, self._feedback, self._content, self._scale = (
@@ -41,16 +47,16 @@ class Reasons:
         opinions = opinions_of(profile.events, self._feedback, self._scale)
         return Opinions(*_citable(*opinions, self._catalogue.exists))
 
-    def from_history(self, profile: Profile, influence: Influence | None, rows: Ints) -> list[list[Reason]]:
+    def citations(self, profile: Profile, influence: Influence, rows: Ints) -> Citations:
+        citable = self.citable(profile)
+        return Citations(citable, _strongest(*influence, citable.items, rows.astype(np.int32)))
+
+    def from_history(self, profile: Profile, citations: Citations, rows: Ints) -> list[list[Reason]]:
         """Cites the history item that adds most to each score, unless the user disliked it."""
-        citable, sources = self.citable(profile), [-1] * len(rows)
-        if influence:
-            sources = _strongest(*influence, citable.items, rows).tolist()
-        likes, listed = self._feedback.likes(profile.events), []
-        for row, at in zip(rows.tolist(), sources, strict=True):
-            if at < 0 and influence:  # a history of items newer than the model acts through their facts
-                latest = list(enumerate(citable.items.tolist()))[::-1][:20]
-                at = next((at for at, item in latest if item != row and self._shared(item, row)), -1)
+        citable, likes, listed = citations.citable, self._feedback.likes(profile.events), []
+        for row, at in zip(rows.tolist(), citations.strongest.tolist(), strict=True):
+            if at < 0:  # a history of items newer than the model acts through their facts
+                at = self._latest_sharing(citable.items, row)
             reasons = []
             if at >= 0:
                 source = citable.items.item(at)
@@ -58,7 +64,7 @@ class Reasons:
                 reasons.append(
                     self._citing("You liked" if is_liked else "You showed interest in", source, row)
                 )
-            elif influence and not len(citable.items) and profile.attributes:
+            elif not len(citable.items) and profile.attributes:
                 reasons.append(Reason(text="Suits people with a profile like yours"))
             listed.append(self._with_popularity(reasons, row))
         return listed
@@ -85,6 +91,12 @@ class Reasons:
         return reasons or [
             Reason(text="Chosen by other people" if state and state.events else "Yet to be discovered")
         ]
+
+    def _latest_sharing(self, items: Ints, row: int) -> int:
+        for at in range(len(items))[::-1][:20]:
+            if items[at] != row and self._shared(items.item(at), row):
+                return at
+        return -1
 
     def _citing(self, opening: str, source: int, row: int) -> Reason:
         reason = Reason(text=f"{opening} {self._name(source)}", item_id=self._catalogue.ids[source])

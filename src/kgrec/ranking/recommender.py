@@ -29,9 +29,9 @@ from .content import Content
 from .encoder import UserEncoder
 from .interests import interests_of
 from .kdgat import KdgatModel
-from .model import POOL, Influence, Model, Pool, Query
+from .model import POOL, Model, Pool, Query
 from .newcomers import Newcomers
-from .reasons import Reasons
+from .reasons import Citations, Reasons
 from .similar import Similarity
 
 Source = Literal["personalized", "popular", "similar", "together"]
@@ -67,19 +67,6 @@ def pools_for(requests: Sequence[Prepared]) -> list[Pool | None]:
         if model
     }
     return [next(pools[request.model]) if request.model else None for request in requests]
-
-
-def influences_on(pages: Sequence[tuple[Prepared, Listing]]) -> list[Influence | None]:
-    """It reads the catalogue, so only the thread that updates that may ask."""
-
-    def influence(request: Prepared, page: Listing) -> Influence | None:
-        return (
-            request.model.influence(request.query, page.items.rows)
-            if request.model and request.query
-            else None
-        )
-
-    return cores.each(influence, *zip(*pages, strict=True))
 
 
 class Recommender:
@@ -131,8 +118,7 @@ class Recommender:
         pages = list(map(self.page, requests, pools_for(requests)))
         if not options.explain:
             return pages
-        influences = influences_on(list(zip(requests, pages, strict=True)))
-        return list(map(self.explained, requests, pages, influences))
+        return list(map(self.explained, requests, pages, cores.each(self.citations, requests, pages)))
 
     def prepare(self, profile: Profile, options: RecommendOptions) -> Prepared:
         if options.model == "kg-lstm-usercf" and self.live.bundle:
@@ -151,14 +137,21 @@ class Recommender:
         items = self.pages.page(model.head(pool), partial(model.scores, query.taste), options, request.hidden)
         return Listing(items, "personalized")
 
-    def explained(self, request: Prepared, page: Listing, influence: Influence | None) -> Listing:
+    def citations(self, request: Prepared, page: Listing) -> Citations | None:
+        """The costly part of `explained`. Other threads may ask while the catalogue's own waits for them."""
+        rows = page.items.rows
+        if request.model and request.query and (influence := request.model.influence(request.query, rows)):
+            return self.reasons.citations(request.profile, influence, rows)
+        return None
+
+    def explained(self, request: Prepared, page: Listing, citations: Citations | None) -> Listing:
         rows, profile = page.items.rows, request.profile
-        if page.source != "personalized":
-            return page
+        if citations:
+            return page._replace(reasons=self.reasons.from_history(profile, citations, rows))
         if isinstance(request.model, ByRatingModel):
             ratings = request.model.predictor.predict([(profile, rows)]).ratings.tolist()
             return page._replace(reasons=list(map(self.reasons.from_rating, rows.tolist(), ratings)))
-        return page._replace(reasons=self.reasons.from_history(profile, influence, rows))
+        return page
 
     def similar_items(self, item_id: str, profile: Profile, options: SimilarOptions) -> Listing:
         anchor, similarity = self.live.catalogue.row_of(item_id), self.similarity

@@ -83,7 +83,7 @@ class AutoModel(Model[Visit]):
 
     def head(self, pool: Pool) -> Scored:
         head, (rows, vectors) = super().head(pool), self._newcomers.contenders
-        if not len(rows) or not len(head.rows):
+        if not len(head.rows):
             return head
         return Scored(*with_newcomers(*head, pool.notes, rows, vectors, self._newcomers.catalogue.id_order))
 
