@@ -19,7 +19,10 @@ def app(keyless: bool = False) -> ASGIApp:
         threading.Thread(target=_stop_after, args=(parent,), daemon=True).start()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     with heavy_imports():
+        from kgrec import cores
+
         from .app import from_environment
+    cores.limit(max(cores.AVAILABLE // int(os.environ.get("WEB_CONCURRENCY", "1")), 1))
     return from_environment(keyless)
 
 

@@ -39,8 +39,8 @@ def run(host: str, port: int, workers: int, keyless: bool, with_worker: bool, gr
             stack.enter_context(_training_worker(dict(os.environ)))
         # Requests are short, so threads within one call only cost time. This must precede NumPy's import.
         os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+        os.environ["WEB_CONCURRENCY"] = str(workers)
         if workers > 1:
-            os.environ.setdefault("NUMBA_NUM_THREADS", str(max((os.cpu_count() or 1) // workers, 1)))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(
                 tempfile.TemporaryDirectory(prefix="kgrec-metrics-")
             )

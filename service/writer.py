@@ -1,6 +1,7 @@
 """The API's writes take turns. Concurrent events share one commit, and so one wait for the disk."""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Concatenate, ParamSpec, TypeVar
@@ -60,12 +61,13 @@ class Writer:
         return stored
 
     async def _in_turn(self, write: Callable[[], R]) -> R:
+        until = time.monotonic() + WRITE_SECONDS
         try:
-            async with asyncio.timeout(WRITE_SECONDS):
+            async with asyncio.timeout(LOCK_WAIT_SECONDS):
                 await self._turn.acquire()
         except TimeoutError:
             raise Unavailable("The database is unavailable: earlier writes are still waiting") from None
         try:
-            return await self._deadline.within(WRITE_SECONDS, lambda: asyncio.to_thread(write))
+            return await self._deadline.within(until - time.monotonic(), lambda: asyncio.to_thread(write))
         finally:
             self._turn.release()

@@ -35,7 +35,7 @@ def kernel(*, parallel: bool = False, inline: bool = False) -> Callable[[Callabl
 
 @cache
 def _fingerprint(name: str) -> str:
-    """Of a module's source, and of each one that gives it a kernel, an intrinsic or a named tuple."""
+    """Of a module's source and numbers, and of each module that gives it a kernel or a named tuple."""
     module = sys.modules[name]
     used = {
         value.__module__
@@ -43,5 +43,7 @@ def _fingerprint(name: str) -> str:
         if type(value).__module__.startswith("numba.") or hasattr(value, "_fields")
     }
     sources = [Path(path).read_bytes() for path in (__file__, str(module.__file__))]
+    numbers = {key: value for key, value in vars(module).items() if isinstance(value, int | float)}
+    sources.append(repr(numbers).encode())
     sources += [_fingerprint(other).encode() for other in sorted(used - {name})]
     return hashlib.sha256(b"".join(sources)).hexdigest()[:12]

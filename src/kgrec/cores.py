@@ -8,10 +8,11 @@ import numba
 
 R = TypeVar("R")
 
+AVAILABLE: int = numba.config.NUMBA_NUM_THREADS
 MOST = 4  # more would queue for the interpreter between their calls
 
-_allowed: int = numba.config.NUMBA_NUM_THREADS
-_helpers = ThreadPoolExecutor(max(min(_allowed, MOST) - 1, 1), "kernels")
+_allowed = AVAILABLE
+_helpers = ThreadPoolExecutor(max(min(AVAILABLE, MOST) - 1, 1), "kernels")
 
 
 def limit(count: int) -> None:

@@ -70,3 +70,11 @@ def test_removing_the_cited_item_costs_more_than_removing_a_random_one(shop, mod
             ]
             wins.append(without[0][0]["score"] < without[1][0]["score"])
     assert np.mean(wins) >= 0.9
+
+
+@pytest.mark.parametrize("model", ["auto", "kdgat"])
+def test_after_one_event_every_reason_cites_it(shop, model):
+    for item_id in ("drama-0", "drama-5", "anime-1"):
+        asked = {"history": [item_id], "model": model, "explain": True, "k": 40}
+        listed = shop.post("/recommendations", asked)["items"]
+        assert {item["reasons"][0].get("item_id") for item in listed} == {item_id}

@@ -154,7 +154,8 @@ def backward(network: Network, back: Transposes, encoded: Encoded, items: Ints, 
                 usual = dot(on_heard[t], e_n[r])
                 for at in range(len(items)):
                     odds = shares[r, at] / max(np.float32(1) - shares[r, at], np.float32(0.05))
-                    amounts[t, at] += odds * (on_items[t, at] - usual)
+                    if shares[r, at] < 1:  # a lone edge's v_j − e_N is only rounding
+                        amounts[t, at] += odds * (on_items[t, at] - usual)
     return amounts
 
 

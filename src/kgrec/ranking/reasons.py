@@ -49,7 +49,10 @@ class Reasons:
 
     def citations(self, profile: Profile, influence: Influence, rows: Ints) -> Citations:
         citable = self.citable(profile)
-        return Citations(citable, _strongest(*influence, citable.items, rows.astype(np.int32)))
+        history, amounts = influence
+        if len(history) == len(citable.items) == 1 and not profile.attributes:
+            amounts = np.ones_like(amounts)  # there is nothing else that the list could come from
+        return Citations(citable, _strongest(history, amounts, citable.items, rows.astype(np.int32)))
 
     def from_history(self, profile: Profile, citations: Citations, rows: Ints) -> list[list[Reason]]:
         """Cites the history item that adds most to each score, unless the user disliked it."""
