@@ -46,9 +46,10 @@ class Draft:
         if self._changes_something:
             with database.write() as (connection, revision):
                 self._forget_deleted_users(connection)
-                publish_counts(connection, revision, self.id)
                 for kind in TABLES:
                     records.publish(connection, revision, self.id, kind, self._read_at)
+                # Last, or each record with new events would look edited meanwhile, and be merged again.
+                publish_counts(connection, revision, self.id)
                 self._finish(connection)
         else:
             with self._turn.step() as connection:
