@@ -15,7 +15,7 @@ from redis.backoff import NoBackoff
 
 from kgrec.errors import InvalidInput
 from kgrec.ranking.model import Pool
-from kgrec.rules.arrangement import Scored
+from kgrec.rules.scored import Scored
 from kgrec.settings import Settings
 
 LOCAL_POOLS = 50_000

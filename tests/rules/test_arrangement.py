@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgrec.rules.arrangement import Scored, best, best_unordered, boosted, one_per_group, places_among_few
+from kgrec.rules.arrangement import boosted, one_per_group
+from kgrec.rules.scored import Scored, best, best_unordered, places_among_few
 from kgrec.rules.syntax import BadFilter, Comparison, Logic, parse, quoted
 
 scores = st.lists(st.floats(width=32, allow_nan=False) | st.sampled_from([0.0, -0.0, 1.0]), max_size=40)

@@ -9,7 +9,7 @@ from .. import cores
 from ..arrays import Array, Ints
 from ..history import Profile
 from ..rating.predictor import Predictor
-from ..rules.arrangement import Scored, best
+from ..rules.scored import Scored, best
 from .model import POOL, Model, Pool, Query
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array, Floats, Ints
 from ..history import Profile
 from ..live.catalogue import ItemMap
-from ..rules.arrangement import Scored, best
+from ..rules.scored import Scored, best
 from .encoder import UserEncoder
 from .model import POOL, Influence, Model, Pool, Query
 from .network import Person

@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from ..arrays import Array, Floats, Ints
 from ..history import Profile
 from ..live.catalogue import UNKNOWN, ItemMap
-from ..rules.arrangement import NOTHING, Scored
+from ..rules.scored import NOTHING, Scored
 
 POOL = 100
 

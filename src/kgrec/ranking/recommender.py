@@ -19,9 +19,9 @@ from ..rating.predictor import Predictor
 from ..rating.scale import Scale
 from ..records import Action
 from ..replies import Interest, Reason
-from ..rules.arrangement import NOTHING, Scored, best
 from ..rules.options import ListOptions, RecommendOptions, SimilarOptions
 from ..rules.pages import Pages
+from ..rules.scored import NOTHING, Scored, best
 from .auto.model import AutoModel
 from .auto.opinions import opinions_of
 from .by_rating import ByRatingModel

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Floats, Ints, read_only
 from ..compiling import kernel
-from ..rules.arrangement import best_unordered
+from ..rules.scored import best_unordered
 
 Found = tuple[int, Floats, Ints]  # a query's position, and scores and rows in no order
 

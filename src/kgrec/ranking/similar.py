@@ -7,7 +7,7 @@ from ..bundle.format import Bundle
 from ..bundle.index import VectorIndex
 from ..bundle.parts import AUTO, KDGAT
 from ..history import Profile
-from ..rules.arrangement import NOTHING, Scored, best
+from ..rules.scored import NOTHING, Scored, best
 from .kdgat import KdgatModel
 from .model import POOL
 from .newcomers import Newcomers

@@ -10,9 +10,10 @@ import numpy as np
 from ..arrays import Floats, Ints, Mask
 from ..errors import InvalidInput
 from ..live.state import Live
-from .arrangement import Order, Scored, best, boosted, diversified, one_per_group
+from .arrangement import Order, boosted, diversified, one_per_group
 from .fields import FieldIndex
 from .options import ListOptions
+from .scored import Scored, best
 from .syntax import BadFilter, quoted
 
 Scorer = Callable[[Ints], Scored]  # gives those of the rows that it has an opinion of

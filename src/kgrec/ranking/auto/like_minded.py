@@ -10,7 +10,7 @@ import numpy as np
 from ...arrays import Array, Floats, Ints, unit_rows
 from ...bundle.format import Part
 from ...history import Profile
-from ...rules.arrangement import NOTHING, Scored, best
+from ...rules.scored import NOTHING, Scored, best
 from ..kdgat import KdgatModel
 from ..model import POOL, Influence, Model, Pool, Query
 from ..network import Person

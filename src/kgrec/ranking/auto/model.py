@@ -13,7 +13,7 @@ from ...feedback import Feedback
 from ...history import Profile
 from ...live.catalogue import UNKNOWN
 from ...rating.scale import Scale
-from ...rules.arrangement import Scored
+from ...rules.scored import Scored
 from ..content import Content
 from ..kdgat import KdgatModel
 from ..model import Influence, Model, Pool, Query

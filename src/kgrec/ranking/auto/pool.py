@@ -4,7 +4,7 @@ import numpy as np
 
 from ...arrays import Floats, Ints
 from ...compiling import kernel
-from ...rules.arrangement import places_among_few
+from ...rules.scored import places_among_few
 from ..model import POOL
 from ..products import dot, dots
 from .ranker import Ranker, scores_of

@@ -12,7 +12,7 @@ from ... import cores
 from ...arrays import Array, Floats, Ints, read_only
 from ...compiling import kernel
 from ...history import Events
-from ...rules.arrangement import best_unordered
+from ...rules.scored import best_unordered
 from ..encoder import UserEncoder
 from ..model import POOL
 from ..products import dots
