@@ -122,8 +122,12 @@ class Catalogue:
         for row, state in zip(rows.tolist(), states, strict=True):
             if (old := self.states[row]) is None or _description(old) != _description(state):
                 redescribed.append(row)
+            # Equal strings are kept once, since every process holds all of this.
+            metadata = "{}" if state.metadata == "{}" else state.metadata
+            state = state._replace(item_id=self.ids[row], metadata=metadata)
             self.states[row] = state
-            self.folded_names[row] = (state.title or state.item_id).casefold()
+            name = state.title or state.item_id
+            self.folded_names[row] = name if name == (folded := name.casefold()) else folded
             self.has_groups |= bool(state.group_id)
         exists = np.array([s.events > 0 if s.deleted is None else not s.deleted for s in states], bool)
         self.exists[rows] = exists

@@ -1,6 +1,7 @@
 """One model version together with the present data."""
 
 from collections.abc import Callable, Sequence
+from itertools import islice
 from typing import Self
 
 from ..arrays import Ints
@@ -18,6 +19,8 @@ from ..store.histories import load_users
 from .catalogue import Catalogue
 from .profiles import Profiles
 
+ITEMS_AT_ONCE = 5_000  # a process keeps the memory that it once needed
+
 
 class Live:
     """`read_changes` may run on any thread. Everything else belongs to one."""
@@ -32,8 +35,10 @@ class Live:
         self.catalogue = Catalogue(trained)
         self.profiles = Profiles(trained, self.catalogue, self.feedback, head.revision)
         self.on_redescribed: list[Callable[[Ints], None]] = []
-        users = changes.changed_users(database, trained.revision) if trained else ()
-        self.apply(Update(head, users, changes.changed_items(database, 0)))
+        self.profiles.note_changes(changes.changed_users(database, trained.revision) if trained else ())
+        states = changes.changed_items(database, 0)
+        while page := list(islice(states, ITEMS_AT_ONCE)):
+            self.catalogue.update(page)
 
     @classmethod
     def open(cls, database: Database, settings: Settings) -> Self:

@@ -1,6 +1,6 @@
 """The change log, from which every process learns what others have written."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -109,7 +109,7 @@ def update_since(database: Database, since: int) -> Update:
             keys = sorted({key for touched in entries.values() for key in touched["item"]})
             rows = (row for chunk in chunks(keys) for row in connection.execute(NAMED_ITEMS, {"keys": chunk}))
             return Update(now, list(users.items()), [ItemState(*row) for row in rows])
-    return Update(now, changed_users(database, since), changed_items(database, since))
+    return Update(now, changed_users(database, since), list(changed_items(database, since)))
 
 
 def changed_users(database: Database, since: int) -> list[tuple[str, int]]:
@@ -118,6 +118,6 @@ def changed_users(database: Database, since: int) -> list[tuple[str, int]]:
         return [(key, revision) for key, revision in connection.execute(CHANGED_USERS, {"since": since})]
 
 
-def changed_items(database: Database, since: int) -> list[ItemState]:
+def changed_items(database: Database, since: int) -> Iterator[ItemState]:
     with database.connect() as connection:
-        return [ItemState(*row) for row in connection.execute(CHANGED_ITEMS, {"since": since})]
+        yield from map(ItemState._make, connection.execute(CHANGED_ITEMS, {"since": since}))
