@@ -17,8 +17,6 @@ SAMPLED = 16  # one vector in so many
 faiss.cvar.distance_compute_blas_threshold = 640
 # Each search allocates a block of scores of this shape, and 3 MB more for each block of vectors.
 faiss.cvar.distance_compute_blas_query_bs, faiss.cvar.distance_compute_blas_database_bs = 64, 8192
-# Once glibc has freed a block this large, it stops handing smaller ones back to the system after each search.
-np.empty(16 << 20, np.uint8)
 
 log = logging.getLogger(__name__)
 

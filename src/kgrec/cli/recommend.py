@@ -1,3 +1,4 @@
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
@@ -42,6 +43,8 @@ def recommend(
     if [bool(user), bool(users), everyone].count(True) != 1:
         raise InvalidInput("Give one of --user, --users and --all.")
 
+    # BLAS's idle threads would spin on the cores that the kernels need. This must precede NumPy's import.
+    os.environ.update({"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive"} | os.environ)
     with heavy_imports():
         from pydantic import ValidationError
 
