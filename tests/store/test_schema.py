@@ -13,7 +13,7 @@ from kgrec.migrations import HEAD
 from kgrec.records import Event
 from kgrec.settings import Settings
 from kgrec.store import changes, counts, events, keys, tables
-from kgrec.store.database import Database
+from kgrec.store.database import Database, chunks
 from kgrec.store.migrate import alembic_config
 
 
@@ -102,3 +102,12 @@ def test_an_unusable_url_is_explained(url):
 def test_an_unreachable_database_is_explained(tmp_path):
     with pytest.raises(Unavailable, match="database is unavailable"):
         Database.open(Settings(database_url=f"sqlite:///{tmp_path}/missing/folder.db"))
+
+
+def test_in_lists_hold_every_value_in_few_lengths():
+    lengths = set()
+    for count in (*range(70), 8_192, 8_193, 20_000):
+        pieces = list(chunks(range(count)))
+        assert sorted(value for piece in pieces for value in set(piece)) == list(range(count))
+        lengths.update(map(len, pieces))
+    assert lengths == {1, 2, 4, 8, 16, 32, 64, 128, 4_096, 8_192}

@@ -19,7 +19,7 @@ T = TypeVar("T")
 LOCK_WAIT_SECONDS = 30
 # Without the last two, a server that vanishes would hold a query for a quarter of an hour.
 POSTGRESQL_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 60_000}
-MOST_PARAMETERS = 10_000  # SQLite binds at most 32,766 in one statement
+MOST_PARAMETERS = 8_192  # SQLite binds at most 32,766 in one statement
 SQLITE_PRAGMAS = """
     PRAGMA synchronous = FULL;  -- a commit is on the disk when it returns
     PRAGMA cache_size = -16000;  -- KB, which hold the index pages that a batch of events dirties
@@ -126,8 +126,10 @@ def insert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgr
 
 
 def chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:
-    """Pieces that are short enough for an IN list."""
-    return (values[start : start + MOST_PARAMETERS] for start in range(0, len(values), MOST_PARAMETERS))
+    """Pieces for an IN list, filled up with repeats: a driver keeps a large statement for each length."""
+    for start in range(0, len(values), MOST_PARAMETERS):
+        piece = list(values[start : start + MOST_PARAMETERS])
+        yield piece + piece[-1:] * ((1 << (len(piece) - 1).bit_length()) - len(piece))
 
 
 def _supported(text: str) -> sa.URL:
