@@ -1,4 +1,4 @@
-"""uvicorn's HTTP, with a reply's head and body in one packet. A second one costs a tenth of a cached list."""
+"""uvicorn's HTTP, with a reply's head and body in one packet, which spares both ends a system call."""
 
 import asyncio
 from typing import Any

@@ -21,7 +21,7 @@ class JsonFormatter(logging.Formatter):
 
 
 def info_now(message: str, **fields: object) -> None:
-    """For a line on every request, where the logging module would take a fifth of the time."""
+    """For a line on every request, where the logging module would be too slow."""
     with suppress(OSError):  # a full disk must not fail the request
         sys.stderr.write(msgspec.json.encode(_line("info", message, fields)).decode() + "\n")
 

@@ -18,7 +18,7 @@ FIRST_MILLISECOND_TIMESTAMP = 1e11
 def checked_id(value: object) -> str:
     """Ids are text. A JSON integer means its digits."""
     if type(value) is str and value.isalnum() and len(value) <= limits.ID_LENGTH:
-        return value  # the usual kind, in a third of the time
+        return value  # the usual kind, which needs none of the slower checks
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise ValueError("must be text or a whole number")
     text = str(value)

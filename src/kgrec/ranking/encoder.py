@@ -51,6 +51,6 @@ class UserEncoder:
 
 @kernel()
 def _vector(network: Network, person: Person, items: Ints, weights: Floats) -> Floats:
-    """Handing Python the rest of the encoding would take as long as working it out."""
+    """Spares making Python objects of the rest of the encoding."""
     vector: Floats = forward(network, person, items, weights).vectors[0]
     return vector
