@@ -1,4 +1,4 @@
-FROM python:3.12-slim-trixie AS builder
+FROM python:3.15-slim-trixie AS builder
 ENV PIP_NO_CACHE_DIR=1 PATH=/opt/kgrec/bin:$PATH
 RUN python -m venv /opt/kgrec
 WORKDIR /source
@@ -12,7 +12,7 @@ COPY . .
 RUN pip wheel --no-deps --wheel-dir /wheel .
 
 FROM builder AS cpu-packages
-RUN pip install --index-url https://download.pytorch.org/whl/cpu torch==2.13.0 \
+RUN pip install --index-url https://download.pytorch.org/whl/cpu torch==2.15.0 \
     && pip install -r requirements.txt
 
 FROM builder AS gpu-packages
@@ -21,7 +21,7 @@ RUN pip install -r requirements.txt \
     && pip uninstall -y faiss-cpu \
     && pip install faiss-gpu==1.15.1
 
-FROM python:3.12-slim-trixie AS runtime
+FROM python:3.15-slim-trixie AS runtime
 ENV PATH=/opt/kgrec/bin:$PATH KGREC_HOME=/data NUMBA_CACHE_DIR=/data/kernels PYTHONUNBUFFERED=1
 # A new volume takes the owner of the folder that it covers.
 RUN useradd --uid 10001 --create-home kgrec && install -d -o kgrec -g kgrec /data /secrets

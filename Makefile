@@ -16,13 +16,14 @@ test: $(VENV)/.installed-dev
 bench: $(VENV)/.installed
 	$(BIN)/python benchmarks/everything.py $(BENCH)
 
-# mypy cannot follow an editable install of four folders, so it reads a tree of links to them.
+# mypy and import-linter cannot follow an editable install of four folders, so they read a copy in one.
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf build/types && mkdir -p build/types/kgrec
-	ln -s $(abspath $(wildcard src/kgrec/*) service training migrations) build/types/kgrec/
+	cp -Rp $(abspath $(wildcard src/kgrec/*) service training migrations) build/types/kgrec/
 	MYPYPATH=build/types $(BIN)/mypy -p kgrec
+	cd build/types && $(abspath $(BIN))/lint-imports --no-cache --no-logo ../../pyproject.toml
 
 lint-docker: $(VENV)/.installed-dev
 	$(BIN)/hadolint Dockerfile

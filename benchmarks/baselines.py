@@ -13,18 +13,18 @@ from pathlib import Path
 import numpy as np
 from measuring import fresh_home, items_by_user, measured, ndcg_at_10, peer_command, rows_in
 
-from kgrec.recipes.request import TrainingRequest
+from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.settings import Settings
 from kgrec.store import snapshots
 from kgrec.store.database import Database
 from kgrec.training.baselines.fit import BASELINES
+from kgrec.training.engine.holdout import Holdout, hits_in
+from kgrec.training.engine.run import Run, reuse_memory, use_threads
 from kgrec.training.evaluation.metrics import ranking_metrics
 from kgrec.training.evaluation.questions import TopItems
 from kgrec.training.evaluation.trial import trial
 from kgrec.training.experiments.protocol import Split
 from kgrec.training.experiments.ranking import rank
-from kgrec.training.holdout import Holdout, hits_in
-from kgrec.training.run import Run, reuse_memory, use_threads
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("split", type=Path)

@@ -12,19 +12,19 @@ import torch
 from measuring import fresh_home
 from plain_pyg import plain_step
 
-from kgrec.recipes.request import TrainingRequest
+from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.settings import Settings
 from kgrec.store import snapshots
 from kgrec.store.database import Database
+from kgrec.training.engine.plan import make_plan
+from kgrec.training.engine.run import Run
 from kgrec.training.graph import attention
 from kgrec.training.graph.collaborative import CollaborativeGraph
 from kgrec.training.kdgat.objective import Material
-from kgrec.training.kdgat.plan import make_plan
 from kgrec.training.kdgat.trainer import Trainer
 from kgrec.training.ratings import lstm, triples
 from kgrec.training.ratings.descent import descend
 from kgrec.training.ratings.fit import fit_ratings
-from kgrec.training.run import Run
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 WARM_UP, TIMED = 9, 40

@@ -18,7 +18,7 @@ import numpy as np
 import sqlalchemy as sa
 from measuring import measured
 
-from kgrec.records import Event
+from kgrec.schema.records import Event
 from kgrec.settings import Settings
 from kgrec.store import counts, events
 from kgrec.store.database import Database

@@ -63,7 +63,7 @@ def timed_predictions(home, user_ids, item_ids):
 
     settings = Settings(home=home.folder)
     live = Live.open(Database.open(settings), settings)
-    predictor, started = Predictor(live), time.process_time()
+    predictor, started = Predictor(live.bundle, live.catalogue), time.process_time()
     pairs = Pairs(live.catalogue, user_ids, item_ids)
     estimates = pairs.estimates(predictor, live.load_profiles(pairs.users))
     seconds, random = time.process_time() - started, np.random.default_rng(0)

@@ -8,8 +8,7 @@ import numpy as np
 from measuring import fresh_home
 
 from kgrec.live.state import Live
-from kgrec.ranking.recommender import Recommender
-from kgrec.rules.options import RecommendOptions
+from kgrec.schema.options import RecommendOptions
 from kgrec.settings import Settings
 from kgrec.store.database import Database
 from kgrec.store.user_ids import every_user_id
@@ -18,7 +17,7 @@ USERS = 200
 
 
 def faithfulness(recommender, profiles, model):
-    catalogue, random, wins, listed = recommender.live.catalogue, np.random.default_rng(0), [], 0
+    catalogue, random, wins, listed = recommender.catalogue, np.random.default_rng(0), [], 0
 
     def score_without(profile, gone, row):
         options = RecommendOptions(model=model, candidates=[catalogue.ids[row]])
@@ -41,10 +40,10 @@ def faithfulness(recommender, profiles, model):
 def report(home):
     settings = Settings(home=home)
     database = Database.open(settings)
-    recommender = Recommender(Live.open(database, settings))
+    live = Live.open(database, settings)
     user_ids = np.random.default_rng(0).permutation(every_user_id(database))[:USERS].tolist()
     for model in ("auto", "kdgat"):
-        print(faithfulness(recommender, recommender.live.load_profiles(user_ids), model))
+        print(faithfulness(live.recommender, live.load_profiles(user_ids), model))
 
 
 if __name__ == "__main__":

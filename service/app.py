@@ -14,11 +14,11 @@ from kgrec.settings import Settings, load_settings
 from kgrec.store import keys
 from kgrec.store.database import Database
 
-from .access import DOCS_ASSETS, PUBLIC, Access
 from .dashboard import files
-from .direct import DirectRoutes
-from .gateway import Gateway
-from .problems import EXPECTED, Problem, reply_for
+from .http.access import DOCS_ASSETS, PUBLIC, Access
+from .http.direct import DirectRoutes
+from .http.gateway import Gateway
+from .http.problems import EXPECTED, Problem, reply_for
 from .routes import (
     admin,
     catalogue,
@@ -31,7 +31,7 @@ from .routes import (
     recommendations,
     similar,
 )
-from .runtime import Runtime
+from .serving.runtime import Runtime
 
 ROUTERS = (
     recommendations.router,

@@ -19,7 +19,7 @@ def app(keyless: bool = False) -> ASGIApp:
         threading.Thread(target=_stop_after, args=(parent,), daemon=True).start()
     gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     with heavy_imports():
-        from kgrec import cores
+        from kgrec.kernels import cores
 
         from .app import from_environment
     cores.limit(max(cores.AVAILABLE // int(os.environ.get("WEB_CONCURRENCY", "1")), 1))

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from kgrec import cores
+from kgrec.kernels import cores
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,7 @@ import pytest
 from support.commands import environment
 from support.service import in_process, served
 
-from kgrec.recipes.ranking import RankingRecipe
+from kgrec.schema.recipes.ranking import RankingRecipe
 from kgrec.settings import Settings
 
 ROOT = Path(__file__).parents[1]

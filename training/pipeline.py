@@ -8,17 +8,18 @@ import numpy as np
 from kgrec.bundle.data import data_part
 from kgrec.bundle.format import Part
 from kgrec.bundle.parts import DATA, GROUPS, RATINGS
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import without_future_dates
+from kgrec.data.scale import Scale, infer_scale
+from kgrec.data.snapshot import Snapshot
 from kgrec.errors import Conflict
-from kgrec.feedback import Feedback, Meaning
-from kgrec.rating.scale import Scale, infer_scale
-from kgrec.recipes.request import TrainingRequest
-from kgrec.snapshot import Snapshot
-from kgrec.stray_dates import without_future_dates
+from kgrec.schema.event_types import EventType
+from kgrec.schema.recipes.request import TrainingRequest
 
-from . import distributed
+from .engine import distributed
+from .engine.run import Diverged, Outcome, Run, Skipped
 from .ranking import Earlier, train_ranking
 from .ratings.fit import fit_ratings
-from .run import Diverged, Outcome, Run, Skipped
 
 STARS = Scale(1.0, 5.0)  # for ratings that start to arrive after training
 
@@ -30,7 +31,7 @@ def train(
     *,
     active: Mapping[str, Part] | None = None,
     earlier: Earlier | None = None,
-    meanings: Mapping[str, Meaning] | None = None,
+    event_types: Mapping[str, EventType] | None = None,
     declared_scale: tuple[float, float] | None = None,
 ) -> Outcome:
     """A model that is not trained is carried over from the `active` parts."""
@@ -40,7 +41,7 @@ def train(
     believed = replace(snapshot, log=without_future_dates(snapshot.log))
     skipped = dict(active[DATA].info["skipped"]) if active and request.only == "ranking" else {}
     if request.only != "ratings":
-        feedback = Feedback(snapshot.type_names, meanings or {})
+        feedback = Feedback(snapshot.type_names, event_types or {})
         ratings = snapshot.log.events.ratings
         scale = infer_scale(ratings, declared_scale) if np.isfinite(ratings).any() else STARS
         train_ranking(believed, recipes.ranking, feedback, scale, earlier, run, outcome)

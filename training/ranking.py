@@ -5,22 +5,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgrec.arrays import Floats
 from kgrec.bundle.format import Part
 from kgrec.bundle.parts import AUTO, CONTENT, KDGAT
-from kgrec.feedback import Feedback
-from kgrec.rating.scale import Scale
-from kgrec.recipes.ranking import RankingRecipe
-from kgrec.snapshot import Snapshot
+from kgrec.data.feedback import Feedback
+from kgrec.data.scale import Scale
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Floats
+from kgrec.schema.recipes.ranking import RankingRecipe
 
-from . import distributed
 from .auto.content import content_part, item_facts
 from .auto.fit import AutoFitter
-from .holdout import hold_out, is_surely_above
+from .engine import distributed
+from .engine.holdout import hold_out, is_surely_above
+from .engine.plan import Plan, make_plan
+from .engine.run import Outcome, Run, Worse
 from .kdgat.export import can_start_from
-from .kdgat.plan import Plan, make_plan
 from .kdgat.trainer import Trainer
-from .run import Outcome, Run, Worse
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from fastapi import FastAPI, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from ..access import DASHBOARD_ASSETS
+from kgrec.service.http.access import DASHBOARD_ASSETS
 
 FOLDER = Path(__file__).with_name("static")
 HEADERS = {

@@ -9,9 +9,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from kgrec.replies import Traffic
-
-from .. import metrics
+from kgrec.schema.replies import Traffic
+from kgrec.service import metrics
 
 # Probes, and what the dashboard polls, would drown out a quiet server's real traffic.
 NOT_TRAFFIC = (

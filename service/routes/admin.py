@@ -8,17 +8,16 @@ from fastapi import File, Form, Path, Query, UploadFile
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from kgrec import limits
 from kgrec.bundle.job_files import JobFiles
 from kgrec.bundle.storage import Storage
 from kgrec.errors import InvalidInput, first_problem
 from kgrec.files.options import ImportOptions
-from kgrec.recipes.request import TrainingRequest
+from kgrec.schema import limits
+from kgrec.schema.recipes.request import TrainingRequest
+from kgrec.schema.replies import Job, Jobs, Models
+from kgrec.service.http.inputs import router_for
+from kgrec.service.serving.runtime import RuntimeDep
 from kgrec.store import jobs, versions
-from kgrec.stored import Job, Jobs, Models
-
-from ..inputs import router_for
-from ..runtime import RuntimeDep
 
 router = router_for("admin")
 

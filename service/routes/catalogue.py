@@ -4,16 +4,23 @@ from typing import Annotated, Any, cast
 from fastapi import Body, Query
 from pydantic import BaseModel, Field
 
-from kgrec import limits
 from kgrec.errors import InvalidInput
 from kgrec.live.search import search
-from kgrec.records import Id, Item, ItemFields, Record, Triple, User, UserFields
-from kgrec.replies import Found, Saved, SearchResults, Stored
+from kgrec.schema import limits
+from kgrec.schema.records import Id, Item, ItemFields, Record, Triple, User, UserFields
+from kgrec.schema.replies import (
+    Found,
+    Saved,
+    SavedItem,
+    SavedUser,
+    SearchResults,
+    Stored,
+    StoredItem,
+    StoredUser,
+)
+from kgrec.service.http.inputs import Many, PathId, one_or_many, router_for
+from kgrec.service.serving.runtime import RuntimeDep
 from kgrec.store import catalogue, triples
-from kgrec.stored import SavedItem, SavedUser, StoredItem, StoredUser
-
-from ..inputs import Many, PathId, one_or_many, router_for
-from ..runtime import RuntimeDep
 
 router = router_for("catalogue")
 
@@ -41,7 +48,7 @@ class Search(Record):
 @router.get("/items")
 async def search_items(asked: Annotated[Search, Query()], runtime: RuntimeDep) -> SearchResults:
     """Items whose title holds every word, the closest and most popular first."""
-    known = (await runtime.follower.view()).recommender.live.catalogue
+    known = (await runtime.follower.view()).live.catalogue
     if asked.ids:
         rows = [row for row in map(known.find, dict.fromkeys(asked.ids)) if row is not None]
     else:

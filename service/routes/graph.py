@@ -5,13 +5,12 @@ from fastapi import Query
 from pydantic import Field
 
 from kgrec.ranking.paths import Surroundings, sources_of
-from kgrec.records import Id, Record
-from kgrec.replies import Subgraph
+from kgrec.schema.records import Id, Record
+from kgrec.schema.replies import Subgraph
+from kgrec.service.http.inputs import PathId, router_for
+from kgrec.service.serving.lists import History
+from kgrec.service.serving.runtime import RuntimeDep
 from kgrec.store import graph
-
-from ..inputs import PathId, router_for
-from ..lists import History
-from ..runtime import RuntimeDep
 
 router = router_for("graph")
 
@@ -33,7 +32,7 @@ async def item_neighbourhood(
 ) -> Subgraph:
     """An item's most telling attributes and triples, and other items that share them."""
     recommender = (await runtime.follower.view()).recommender
-    row = recommender.live.catalogue.row_of(item_id)
+    row = recommender.catalogue.row_of(item_id)
     arms = await asyncio.to_thread(graph.arms_of, runtime.database, item_id)
     return Surroundings(recommender, row, arms).neighbourhood(limit)
 
@@ -43,8 +42,8 @@ async def find_paths(body: PathsRequest, runtime: RuntimeDep) -> Subgraph:
     """The attributes and triples that join an item to what a user or a history liked."""
     view = await runtime.follower.view()
     recommender, (profile, _) = view.recommender, await runtime.profile(view, body.user_id, body.history)
-    row = recommender.live.catalogue.row_of(body.item_id)
+    row = recommender.catalogue.row_of(body.item_id)
     sources = sources_of(recommender, profile, row)
-    among = [recommender.live.catalogue.ids[source] for source in sources]
+    among = [recommender.catalogue.ids[source] for source in sources]
     arms = await asyncio.to_thread(graph.arms_of, runtime.database, body.item_id, among)
     return Surroundings(recommender, row, arms).paths(sources, body.limit)

@@ -3,15 +3,14 @@ from typing import Annotated, Self
 from fastapi import Body, Query, Request, Response
 from pydantic import BaseModel, Field, model_validator
 
-from kgrec import limits
 from kgrec.errors import InvalidInput
-from kgrec.records import Event, Id, Record
-from kgrec.replies import Deleted, Merged, Stored
+from kgrec.schema import limits
+from kgrec.schema.records import Event, Id, Record
+from kgrec.schema.replies import Deleted, Merged, Stored
+from kgrec.service.http.direct import direct_router
+from kgrec.service.http.inputs import Many, PathId, as_json, one_or_many, router_for
+from kgrec.service.serving.runtime import RuntimeDep, runtime_of
 from kgrec.store import events
-
-from ..direct import direct_router
-from ..inputs import Many, PathId, as_json, one_or_many, router_for
-from ..runtime import RuntimeDep, runtime_of
 
 direct, router = direct_router("interactions"), router_for("interactions")
 

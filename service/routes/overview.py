@@ -2,13 +2,12 @@ import time
 
 from fastapi import Request
 
-from kgrec.replies import Caller, Overview, Traffic
+from kgrec.schema.replies import Caller, Overview, Traffic
+from kgrec.service.dashboard import traffic
+from kgrec.service.http.inputs import router_for
+from kgrec.service.serving.runtime import RuntimeDep
 from kgrec.store import counts, graph, versions
 from kgrec.store.user_ids import every_user_id
-
-from ..dashboard import traffic
-from ..inputs import router_for
-from ..runtime import RuntimeDep
 
 router = router_for("overview")
 

@@ -4,11 +4,10 @@ from fastapi import Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from kgrec.replies import Health, Readiness
-
-from .. import metrics
-from ..inputs import router_for
-from ..runtime import RuntimeDep
+from kgrec.schema.replies import Health, Readiness
+from kgrec.service import metrics
+from kgrec.service.http.inputs import router_for
+from kgrec.service.serving.runtime import RuntimeDep
 
 router = router_for("probes")
 
@@ -22,9 +21,9 @@ async def health() -> Health:
 @router.get("/readyz")
 async def readiness(runtime: RuntimeDep) -> Readiness:
     """The process can answer, even with no model or no database; and where its FAISS indexes are."""
-    recommender, stale = await runtime.follower.view()
-    indexes = {index.name: index.device for index in recommender.indexes}
-    return Readiness(status="ok", model_version=recommender.live.version, stale=stale, indexes=indexes)
+    live, stale = await runtime.follower.view()
+    indexes = {index.name: index.device for index in live.recommender.indexes}
+    return Readiness(status="ok", model_version=live.version, stale=stale, indexes=indexes)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -1,23 +1,22 @@
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from fastapi import Request, Response
 from pydantic import Field, model_validator
 
-from kgrec import limits
-from kgrec.rating.evidence import forget_deleted
 from kgrec.rating.pairs import Pairs
-from kgrec.rating.replies import Prediction
-from kgrec.records import Id, Record
-from kgrec.replies import OnePrediction, Predictions
-
-from .. import metrics
-from ..direct import direct_router
-from ..inputs import as_json
-from ..lists import History
-from ..runtime import runtime_of
-from ..shared_work import OnePair
+from kgrec.schema import limits
+from kgrec.schema.records import Id, Record
+from kgrec.schema.replies import Evidence, OnePrediction, Prediction, Predictions
+from kgrec.service import metrics
+from kgrec.service.http.direct import direct_router
+from kgrec.service.http.inputs import as_json
+from kgrec.service.serving.batched import OnePair
+from kgrec.service.serving.lists import History
+from kgrec.service.serving.runtime import runtime_of
+from kgrec.store import catalogue
+from kgrec.store.database import Database
 
 router = direct_router("ratings")
 
@@ -71,7 +70,7 @@ async def predict_ratings(body: PredictRequest, request: Request, explain: bool 
     if is_short and body.item_id:
         reply = await runtime.predictions.submit(OnePair(view.recommender, profiles[0], body.item_id))
     else:
-        pairs = Pairs(view.recommender.live.catalogue, user_ids, body.item_ids())
+        pairs = Pairs(view.live.catalogue, user_ids, body.item_ids())
         # Whether a neighbour has been deleted cannot be known while the database is out of reach.
         named = request.scope["role"] == "admin" and not stale
 
@@ -80,12 +79,20 @@ async def predict_ratings(body: PredictRequest, request: Request, explain: bool 
             if explain:
                 evidence = pairs.explain(predictor, profiles, predictions, named)
                 if named:
-                    forget_deleted(runtime.database, evidence)
+                    _forget_deleted(runtime.database, evidence)
             return predictions
 
         predictions = predict() if is_short else await asyncio.to_thread(predict)
         reply = predictions[0] if body.item_id else {"predictions": predictions}
     if stale:
         metrics.STALE.inc()
-    version = view.recommender.live.version
+    version = view.live.version
     return as_json({**reply, "model_version": version, **({"stale": True} if stale else {})})
+
+
+def _forget_deleted(database: Database, evidence: Sequence[Evidence]) -> None:
+    """Take out the users who were deleted after training, and are in the bundle until it is scrubbed."""
+    named = {user["user_id"] for each in evidence for user in each["users"]}
+    existing = catalogue.existing_ids(database, "user", list(named))
+    for each in evidence:
+        each["users"] = [user for user in each["users"] if user["user_id"] in existing]

@@ -3,14 +3,13 @@ import asyncio
 from fastapi import Request, Response
 
 from kgrec.errors import InvalidInput
-from kgrec.replies import BatchReply, ListReply
-from kgrec.rules.options import RecommendOptions
-
-from ..direct import direct_router
-from ..follower import View
-from ..inputs import PathId, QueryOf, as_json
-from ..lists import BatchRequest, ListRequest, recommend
-from ..runtime import Runtime, runtime_of
+from kgrec.schema.options import RecommendOptions
+from kgrec.schema.replies import BatchReply, ListReply
+from kgrec.service.http.direct import direct_router
+from kgrec.service.http.inputs import PathId, QueryOf, as_json
+from kgrec.service.serving.follower import View
+from kgrec.service.serving.lists import BatchRequest, ListRequest, recommend
+from kgrec.service.serving.runtime import Runtime, runtime_of
 
 router = direct_router("recommendations")
 query = QueryOf(RecommendOptions)
@@ -24,7 +23,7 @@ async def recommend_for_user(user_id: PathId, request: Request) -> Response:
     runtime, options = await runtime_of(request), query(request)
     view = await runtime.follower.view()
     profile, stale = await runtime.profile(view, user_id)
-    return as_json(await recommend(runtime, view.recommender, profile, options, stale))
+    return as_json(await recommend(runtime, view, profile, options, stale))
 
 
 @router.post("/recommendations", response_model=ListReply, name="recommend")
@@ -57,4 +56,4 @@ async def recommend_batch(body: BatchRequest, request: Request) -> Response:
 
 async def _answer(runtime: Runtime, view: View, body: ListRequest, shown: list[str]) -> ListReply:
     profile, stale = await runtime.profile(view, body.user_id, body.history)
-    return await recommend(runtime, view.recommender, profile, body, stale, shown)
+    return await recommend(runtime, view, profile, body, stale, shown)

@@ -3,18 +3,17 @@ from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
 
-from kgrec import limits
 from kgrec.errors import NotFound
-from kgrec.records import Id
-from kgrec.replies import Interests, ListReply, SimilarUser, SimilarUsers
-from kgrec.rules.options import SimilarOptions
+from kgrec.schema import limits
+from kgrec.schema.options import SimilarOptions
+from kgrec.schema.records import Id
+from kgrec.schema.replies import Interests, ListReply, SimilarUser, SimilarUsers
+from kgrec.service.http.access import admin_only
+from kgrec.service.http.direct import direct_router
+from kgrec.service.http.inputs import PathId, QueryOf, as_json, router_for
+from kgrec.service.serving.lists import reply_of
+from kgrec.service.serving.runtime import RuntimeDep, runtime_of
 from kgrec.store import catalogue
-
-from ..access import admin_only
-from ..direct import direct_router
-from ..inputs import PathId, QueryOf, as_json, router_for
-from ..lists import reply_of
-from ..runtime import RuntimeDep, runtime_of
 
 direct, router = direct_router("similar"), router_for("similar")
 query = QueryOf(SimilarOptions)
@@ -29,7 +28,7 @@ async def similar_items(item_id: PathId, request: Request) -> Response:
     view = await runtime.follower.view()
     profile, stale = await runtime.profile(view, options.user_id)
     listing = view.recommender.similar_items(item_id, profile, options)
-    return as_json({"item_id": item_id, **reply_of(view.recommender, listing, options, stale)})
+    return as_json({"item_id": item_id, **reply_of(view, listing, options, stale)})
 
 
 @router.get("/users/{user_id}/similar")
@@ -62,7 +61,7 @@ async def similar_users(
             asked *= 4
 
     users = await asyncio.to_thread(still_stored)
-    return SimilarUsers(user_id=user_id, model_version=view.recommender.live.version, users=users)
+    return SimilarUsers(user_id=user_id, model_version=view.live.version, users=users)
 
 
 @router.get("/users/{user_id}/interests")

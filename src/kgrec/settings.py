@@ -3,21 +3,14 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from platformdirs import user_data_path
-from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from .errors import InvalidInput, first_problem
-
-if TYPE_CHECKING:
-    from .feedback import Meaning
-
-
-class EventType(BaseModel, frozen=True, extra="forbid"):
-    weight: float | None = Field(default=None, ge=-10, le=10, description="A plain event weighs 1.")
-    hide_days: float | None = Field(default=None, ge=0, description='"inf" hides an item for good.')
+from .schema.event_types import EventType
 
 
 class Settings(BaseSettings):
@@ -74,19 +67,6 @@ class Settings(BaseSettings):
             if low < high:
                 return low, high
         raise ValueError("must be the lowest and the highest rating, such as 1,5")
-
-    def meanings(self) -> "dict[str, Meaning]":
-        """The configured event types. A field that is left out keeps its built-in value."""
-        from .feedback import BUILT_IN, DAY, PLAIN, Meaning
-
-        meanings = {}
-        for name, given in self.event_types.items():
-            weight, hides_for = BUILT_IN.get(name.casefold(), PLAIN)
-            meanings[name] = Meaning(
-                weight if given.weight is None else given.weight,
-                hides_for if given.hide_days is None else given.hide_days * DAY,
-            )
-        return meanings
 
     def folder(self, name: str = "") -> Path:
         """The home folder or a folder in it. It holds keys and personal data, so only its owner may enter."""

@@ -95,7 +95,7 @@ def test_a_declared_scale_refuses_ratings_outside_it(sqlite_settings):
 
 @pytest.mark.parametrize("path", ["/users/u1/recommendations", "/users/u1/interests"])
 def test_a_fault_is_logged_once_and_answered_in_the_usual_shape(shop, monkeypatch, caplog, path):
-    monkeypatch.setattr("kgrec.service.runtime.Runtime.profile", lambda *_: 1 / 0)
+    monkeypatch.setattr("kgrec.service.serving.runtime.Runtime.profile", lambda *_: 1 / 0)
     reply = shop.request("GET", path)
     assert (
         reply.status_code == 500

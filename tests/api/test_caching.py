@@ -4,7 +4,7 @@ from pydantic import SecretStr
 from support.service import in_process
 
 from kgrec.ranking.auto.model import AutoModel
-from kgrec.service import cache
+from kgrec.service.serving import cache
 
 
 @pytest.fixture

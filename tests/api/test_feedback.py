@@ -3,7 +3,7 @@ import time
 from support.service import in_process
 from support.world import genre_of
 
-from kgrec.settings import EventType
+from kgrec.schema.event_types import EventType
 
 DAY = 86_400
 
@@ -54,7 +54,7 @@ def test_how_long_an_event_hides_its_item_depends_on_its_type(sqlite_settings, t
         "drama-3": ({"type": "purchase"}, 8, True),
         "drama-4": ({"type": "view", "rating": 5}, 999, False),
         "drama-5": ({}, 999, False),
-        "drama-6": ({"type": "gift"}, 999, False),
+        "drama-6": ({"type": "gift"}, 2, True),
     }
     with in_process(trained(sqlite_settings).model_copy(update={"event_types": groceries})) as api:
         for item_id, (fields, days_ago, _) in events.items():

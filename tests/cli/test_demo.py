@@ -9,8 +9,8 @@ import pytest
 from support.commands import kgrec
 from support.servers import free_port
 
-from kgrec import movielens
 from kgrec.errors import Unavailable
+from kgrec.files import demo_data as movielens
 
 ROOT = Path(__file__).parents[2]
 

@@ -11,16 +11,16 @@ from support.commands import kgrec
 from support.world import planted_events, planted_items, planted_snapshot, snapshot_of
 
 from kgrec.errors import Conflict
-from kgrec.recipes.request import TrainingRequest
-from kgrec.records import Triple
+from kgrec.schema.recipes.request import TrainingRequest
+from kgrec.schema.records import Triple
 from kgrec.settings import Settings
 from kgrec.store import catalogue, changes, events, triples
 from kgrec.store.database import Database
+from kgrec.training.engine.run import Run
 from kgrec.training.evaluation.evaluate import Plan, evaluate
 from kgrec.training.evaluation.graph_study import with_shuffled_links
 from kgrec.training.evaluation.report.files import write_report
 from kgrec.training.evaluation.results import Evaluation
-from kgrec.training.run import Run
 
 QUICK = ("--set=ranking.steps=30", "--set=ratings.steps=5", "--set=ratings.sweeps=12", "--threads=1")
 

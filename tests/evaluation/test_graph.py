@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 from support.world import genre_of, planted_snapshot
 
-from kgrec.feedback import Feedback
+from kgrec.data.feedback import Feedback
 from kgrec.training.evaluation.agreement import agreements
 from kgrec.training.evaluation.graph_study import with_shuffled_links
 from kgrec.training.evaluation.rivals.knn import related_items

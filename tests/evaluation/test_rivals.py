@@ -7,9 +7,9 @@ import pytest
 from pytest import approx
 from support.world import planted_snapshot, snapshot_of
 
-from kgrec.feedback import Feedback
-from kgrec.history import Log
-from kgrec.rating.scale import Scale
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import Log
+from kgrec.data.scale import Scale
 from kgrec.training.evaluation.rating_errors import MODEL, rating_errors
 from kgrec.training.evaluation.rivals import ease
 from kgrec.training.evaluation.rivals.knn import knn_lists

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from support.world import snapshot_of
 
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import Log
 from kgrec.errors import Conflict
-from kgrec.feedback import Feedback
-from kgrec.history import Log
 from kgrec.training.evaluation import splits
 from kgrec.training.evaluation.exam import default_split, of_sampled_users, split_by, wanted
 from kgrec.training.evaluation.rating_errors import hidden_ratings

@@ -1,7 +1,7 @@
 import pytest
 from support.world import planted_snapshot
 
-from kgrec.recipes.ranking import PAPER, RankingRecipe
+from kgrec.schema.recipes.ranking import PAPER, RankingRecipe
 from kgrec.training.experiments.protocol import split_by_user
 
 

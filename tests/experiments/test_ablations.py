@@ -5,16 +5,16 @@ import pytest
 import torch
 from pydantic import ValidationError
 
-from kgrec.recipes.request import TrainingRequest
+from kgrec.schema.recipes.request import TrainingRequest
+from kgrec.training.engine.plan import make_plan
+from kgrec.training.engine.run import Run
 from kgrec.training.graph.adjacency import Adjacency
 from kgrec.training.graph.attention import attend
 from kgrec.training.graph.static_attention import StaticAttention
+from kgrec.training.graph.transr import TransR
 from kgrec.training.kdgat.moco import in_batch_info_nce
 from kgrec.training.kdgat.objective import Material
-from kgrec.training.kdgat.plan import make_plan
 from kgrec.training.kdgat.trainer import Trainer
-from kgrec.training.run import Run
-from kgrec.training.transr import TransR
 
 
 @torch.no_grad()

@@ -6,19 +6,19 @@ import torch
 from support.world import snapshot_of
 from torch_geometric.nn import LGConv
 
-from kgrec.rating.scale import Scale
-from kgrec.recipes.experiments import RANKING_BASELINES, RATING_BASELINES
-from kgrec.training import checkpoints
+from kgrec.data.scale import Scale
+from kgrec.schema.recipes.experiments import RANKING_BASELINES, RATING_BASELINES
 from kgrec.training.baselines.contrastive import SimGCL, info_nce
 from kgrec.training.baselines.fit import BASELINES
 from kgrec.training.baselines.kgcn import KGCN
 from kgrec.training.baselines.lightgcn import LightGCN
 from kgrec.training.baselines.ratings import predict_with
+from kgrec.training.engine import checkpoints
+from kgrec.training.engine.plan import make_plan
+from kgrec.training.engine.run import Run
 from kgrec.training.experiments.ranking import rank
 from kgrec.training.graph.collaborative import CollaborativeGraph
 from kgrec.training.graph.knowledge import build_knowledge
-from kgrec.training.kdgat.plan import make_plan
-from kgrec.training.run import Run
 
 PAIRS = [("ana", "jam"), ("ana", "tea"), ("bo", "tea"), ("cy", "rye"), ("cy", "tea")]
 FACTS = [("jam", "is", "sweet"), ("shop", "sells", "jam"), ("tea", "is", "hot")]

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from kgrec.cli import app
 from kgrec.errors import KgrecError
-from kgrec.recipes.experiments import EXPERIMENTS
+from kgrec.schema.recipes.experiments import EXPERIMENTS
 from kgrec.settings import Settings
 from kgrec.store import versions
 from kgrec.store.database import Database

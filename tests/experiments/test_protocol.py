@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from support.world import snapshot_of
 
-from kgrec.recipes.experiments import EXPERIMENTS
+from kgrec.schema.recipes.experiments import EXPERIMENTS
+from kgrec.training.engine.holdout import hits_in
+from kgrec.training.engine.run import Run
 from kgrec.training.evaluation.metrics import RANKING
 from kgrec.training.experiments import ranking
 from kgrec.training.experiments.ledger import Ledger
 from kgrec.training.experiments.protocol import fold, k_core
 from kgrec.training.experiments.summary import history_groups, summarise
-from kgrec.training.holdout import hits_in
-from kgrec.training.run import Run
 
 
 def test_the_core_is_peeled_until_nothing_changes_and_repeats_do_not_count():

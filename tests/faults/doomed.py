@@ -43,7 +43,7 @@ else:
     from support.trained import record_of
 
     from kgrec.bundle.storage import Storage
-    from kgrec.training.publishing import publish
+    from kgrec.training.release.publishing import publish
 
     storage, active = Storage(settings), versions.active(database)
     parts = dict(storage.open(active.checksum).parts)

@@ -8,8 +8,8 @@ from contextlib import ExitStack, closing
 from support.servers import wait_until
 from support.service import served
 
-from kgrec import limits
-from kgrec.service import follower, writer
+from kgrec.schema import limits
+from kgrec.service.serving import follower, writer
 from kgrec.store import counts
 from kgrec.store.database import Database
 

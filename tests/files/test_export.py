@@ -10,7 +10,7 @@ from kgrec.files.exporting import export
 from kgrec.files.options import ExportKind
 from kgrec.files.workspace import temporary_workspace
 from kgrec.files.writing import write_csv
-from kgrec.records import Event, Item, Triple, User
+from kgrec.schema.records import Event, Item, Triple, User
 from kgrec.store import catalogue, events, triples
 
 AWKWARD = [
@@ -103,7 +103,7 @@ def test_guarding_is_reversible_for_every_short_text():
 
 def test_embeddings_are_written_with_their_ids(shop, monkeypatch):
     vectors = {"item": (["007"], np.float32([[0.1, -2]])), "user": (["=a"], np.float32([[3, 4]]))}
-    monkeypatch.setattr("kgrec.bundle.embeddings.active_embeddings", lambda *_: vectors)
+    monkeypatch.setattr("kgrec.files.embeddings.active_embeddings", lambda *_: vectors)
     assert exported(shop, "embeddings").read_text() == "id,kind,e0,e1\n007,item,0.1,-2\n'=a,user,3,4\n"
 
 

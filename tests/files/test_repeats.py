@@ -1,4 +1,4 @@
-from kgrec.records import Event, Item, Triple
+from kgrec.schema.records import Event, Item, Triple
 from kgrec.store import catalogue, changes, events, triples
 
 DATED = "user_id,item_id,timestamp\n"

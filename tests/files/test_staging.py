@@ -9,7 +9,7 @@ from threading import Event as Flag
 import pytest
 from support.commands import environment
 
-from kgrec.records import Event, Item, Triple
+from kgrec.schema.records import Event, Item, Triple
 from kgrec.store import catalogue, changes, counts, events, snapshots, tables, triples
 
 FILES = (

@@ -3,7 +3,7 @@ from itertools import permutations
 import pytest
 
 from kgrec.errors import Conflict, NotFound
-from kgrec.records import Event, Item
+from kgrec.schema.records import Event, Item
 from kgrec.store import catalogue, counts, events, tables
 from kgrec.store.imports import draft, edits, tally
 

@@ -11,8 +11,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from support.service import ids, in_process
 
-from kgrec import limits
 from kgrec.rules import syntax
+from kgrec.schema import limits
 from kgrec.settings import Settings
 
 WORDS = ["red", "RED", "dark blue", "and", "007", "7", "ß", "SS", "'", 'say "hi"', "a\\b", "(,)", "a\nb"]

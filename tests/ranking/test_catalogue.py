@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgrec.live import catalogue
+from kgrec.data import catalogue
 from kgrec.store.changes import ItemState
 
 changes = st.dictionaries(st.text("abc", min_size=1, max_size=3), st.integers(0, 9), min_size=1, max_size=8)

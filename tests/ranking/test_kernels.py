@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from kgrec.arrays import read_only
-from kgrec.feedback import Feedback
-from kgrec.history import Events
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import Events
+from kgrec.data.scale import Scale
+from kgrec.kernels.arrays import read_only
 from kgrec.ranking.auto import sparse
 from kgrec.ranking.auto.opinions import opinions_of
 from kgrec.ranking.auto.overlap import fact_overlap
 from kgrec.ranking.auto.pool import with_newcomers
 from kgrec.ranking.auto.ranker import Ranker, slopes_of
-from kgrec.rating.scale import Scale
 
 ITEMS = 3_000
 lengths = pytest.mark.parametrize("length", [3, 60])

@@ -9,10 +9,10 @@ from support.service import in_process
 
 from kgrec.files.importing import import_paths
 from kgrec.files.options import ImportOptions
-from kgrec.recipes.request import TrainingRequest
+from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.settings import Settings
 from kgrec.store.database import Database
-from kgrec.training.release import Watchers, train_and_publish
+from kgrec.training.release.version import Watchers, train_and_publish
 
 GENRES = ["horror", "musical", "western"]
 

@@ -8,14 +8,14 @@ import torch
 from support.world import snapshot_of
 
 from kgrec.bundle.texts import Texts
+from kgrec.data.history import Log
 from kgrec.errors import InvalidInput
-from kgrec.history import Log
 from kgrec.rating.erasure import without_users
-from kgrec.recipes.ratings import PAPER, RatingRecipe
+from kgrec.schema.recipes.ratings import PAPER, RatingRecipe
+from kgrec.training.engine.run import Run, Skipped
 from kgrec.training.ratings import lstm, triples
 from kgrec.training.ratings.data import rating_data
 from kgrec.training.ratings.fit import fit_ratings
-from kgrec.training.run import Run, Skipped
 
 QUICK = {"ratings.steps": 5, "ratings.sweeps": 12}
 

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 from support.raters import one_rater
 
-from kgrec.arrays import offsets_of, read_only
+from kgrec.kernels.arrays import offsets_of, read_only
 from kgrec.rating.neighbours import Neighbours
 from kgrec.rating.raters import NOBODY, ragged
 

@@ -7,11 +7,11 @@ import torch
 from pytest import approx
 from support.raters import one_rater
 
-from kgrec.arrays import read_only
+from kgrec.data.scale import infer_scale
+from kgrec.kernels.arrays import read_only
 from kgrec.rating.factors import NOISE_PRIOR, Factors
 from kgrec.rating.graph import Graph
 from kgrec.rating.raters import ragged
-from kgrec.rating.scale import infer_scale
 from kgrec.rating.sequence import USER_DAMPING, Lstm, digest
 from kgrec.training.ratings.gibbs import Side
 from kgrec.training.ratings.lstm import UserEncoder

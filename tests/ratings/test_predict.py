@@ -8,9 +8,9 @@ import pytest
 from pytest import approx
 from support.commands import kgrec
 
-from kgrec import limits
 from kgrec.live.state import Live
 from kgrec.rating.predictor import Predictor
+from kgrec.schema import limits
 from kgrec.store.database import Database
 
 
@@ -124,7 +124,7 @@ def test_a_deleted_user_is_not_named_and_a_deleted_item_is_unknown(box_office):
 def test_the_index_of_lstm_vectors_finds_users_of_the_same_taste(cinema_homes, preset):
     database = Database.open(cinema_homes[preset])
     live = Live.open(database, cinema_homes[preset])
-    found = dict(Predictor(live).users_like(live.load_profiles(["u4"])[0], 10))
+    found = dict(Predictor(live.bundle, live.catalogue).users_like(live.load_profiles(["u4"])[0], 10))
     database.close()
     assert len(found.keys() - {"u4"}) == 10
     assert {int(user_id[1:]) % 3 for user_id in found} == {1}

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from kgrec.errors import NotFound
-from kgrec.records import Event, Item, Triple, User
+from kgrec.schema.records import Event, Item, Triple, User
 from kgrec.store import bulk, catalogue, changes, counts, events, exports, snapshots, tables, triples
 from kgrec.store.histories import load_users
 

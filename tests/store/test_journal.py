@@ -3,7 +3,7 @@
 import pytest
 import sqlalchemy as sa
 
-from kgrec.records import Event, Item
+from kgrec.schema.records import Event, Item
 from kgrec.store import catalogue, changes, events, journal, tables
 
 

@@ -10,7 +10,7 @@ from alembic.script import ScriptDirectory
 
 from kgrec.errors import Conflict, InvalidInput, Unavailable
 from kgrec.migrations import HEAD
-from kgrec.records import Event
+from kgrec.schema.records import Event
 from kgrec.settings import Settings
 from kgrec.store import changes, counts, events, keys, tables
 from kgrec.store.database import Database, chunks

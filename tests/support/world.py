@@ -6,10 +6,10 @@ one item of another genre. Whoever has both horror-0 and horror-9 ordered them t
 
 import numpy as np
 
-from kgrec.arrays import offsets_of
-from kgrec.history import Events, Log
-from kgrec.records import Event, Item, Triple, User
-from kgrec.snapshot import Snapshot
+from kgrec.data.history import Events, Log
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import offsets_of
+from kgrec.schema.records import Event, Item, Triple, User
 from kgrec.store import catalogue, events, triples
 
 GENRES = ["horror", "musical", "western", "comedy", "drama", "anime"]

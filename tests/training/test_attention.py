@@ -61,4 +61,4 @@ def test_the_kernel_gives_the_same_bits_on_any_number_of_threads():
     for threads in (1, numba.config.NUMBA_NUM_THREADS):
         numba.set_num_threads(threads)
         results.append(value_and_gradients(attend, *case))
-    assert all(map(torch.equal, *results))
+    assert all(map(torch.equal, *results, strict=False))

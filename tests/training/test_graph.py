@@ -3,11 +3,11 @@ import pytest
 import torch
 from support.world import snapshot_of
 
-from kgrec.facts import FactScheme
+from kgrec.data.facts import FactScheme
 from kgrec.training.auto import matrices
+from kgrec.training.engine.holdout import hits_in, hold_out, ndcg
 from kgrec.training.graph.collaborative import CollaborativeGraph
 from kgrec.training.graph.knowledge import build_knowledge
-from kgrec.training.holdout import hits_in, hold_out, ndcg
 
 CPU = torch.device("cpu")
 PAIRS = [("ana", "10"), ("ana", "10"), ("ana", "20"), ("bo", "10")]

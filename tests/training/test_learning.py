@@ -5,17 +5,17 @@ import pytest
 import torch
 from support.world import favourite, genre_of, planted_snapshot, snapshot_of
 
-from kgrec.history import Profile
+from kgrec.data.history import Profile
 from kgrec.ranking.encoder import UserEncoder
 from kgrec.ranking.network import Person
-from kgrec.recipes.request import TrainingRequest
-from kgrec.training import checkpoints
-from kgrec.training.holdout import hold_out
+from kgrec.schema.recipes.request import TrainingRequest
+from kgrec.training.engine import checkpoints
+from kgrec.training.engine.holdout import hold_out
+from kgrec.training.engine.plan import make_plan
+from kgrec.training.engine.run import Diverged, Run
 from kgrec.training.kdgat.objective import Material
-from kgrec.training.kdgat.plan import make_plan
 from kgrec.training.kdgat.trainer import Trainer
 from kgrec.training.pipeline import train
-from kgrec.training.run import Diverged, Run
 
 SMALL = {"contrast_batch": 64, "queue_length": 128, "dimensions": 16}
 QUICK = {"default": SMALL | {"steps": 30}, "paper": SMALL | {"epochs": 40, "learning_rate": 0.03}}

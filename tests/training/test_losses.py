@@ -5,12 +5,12 @@ import pytest
 import torch
 from torch import nn
 
+from kgrec.training.graph.transr import TransR
 from kgrec.training.kdgat.layers import BiInteraction, NormedProjection
 from kgrec.training.kdgat.losses import SumOfExponentials, bpr_loss, softmax_loss
 from kgrec.training.kdgat.moco import Queue, info_nce
+from kgrec.training.kdgat.pairs import Pairs
 from kgrec.training.kdgat.sampling import NegativeSampler, TripleSampler
-from kgrec.training.pairs import Pairs
-from kgrec.training.transr import TransR
 
 
 def test_bpr_by_hand():

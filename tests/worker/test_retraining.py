@@ -9,7 +9,7 @@ from support.world import favourite, genre_of, planted_events
 
 from kgrec.bundle.parts import DATA, KDGAT, RATINGS
 from kgrec.bundle.storage import Storage, name_of
-from kgrec.records import Event
+from kgrec.schema.records import Event
 from kgrec.store import catalogue, events, jobs, versions
 from kgrec.store.database import Database
 from kgrec.training.worker import housekeeping

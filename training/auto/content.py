@@ -5,12 +5,12 @@ from collections import Counter
 import numpy as np
 import scipy.sparse as sp
 
-from kgrec.arrays import Array, Floats, offsets_of
 from kgrec.bundle.format import Part
 from kgrec.bundle.item_facts import ATTRIBUTE, attribute_key, entity_key, trained_facts
 from kgrec.bundle.texts import pack
-from kgrec.facts import FactScheme
-from kgrec.snapshot import Snapshot
+from kgrec.data.facts import FactScheme
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Array, Floats, offsets_of
 
 MOST_FACTS = 300_000  # the commonest
 ITERATIONS = 50

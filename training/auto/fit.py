@@ -5,24 +5,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kgrec.arrays import Array, Floats, Ints
 from kgrec.bundle.format import Part
 from kgrec.bundle.item_facts import trained_facts
 from kgrec.bundle.parts import AUTO, CONTENT, KDGAT
 from kgrec.bundle.texts import Texts
-from kgrec.feedback import Feedback
-from kgrec.history import Log, Profile
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import Log, Profile
+from kgrec.data.scale import Scale
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Array, Floats, Ints
 from kgrec.ranking.auto.dense import Taste
 from kgrec.ranking.auto.features import FEATURES, SIGNALS
 from kgrec.ranking.auto.opinions import opinions_of
 from kgrec.ranking.auto.ranker import Ranker
 from kgrec.ranking.auto.signals import Signals
 from kgrec.ranking.encoder import UserEncoder
-from kgrec.rating.scale import Scale
-from kgrec.snapshot import Snapshot
+from kgrec.training.engine.holdout import Holdout
+from kgrec.training.engine.run import Run
 
-from ..holdout import Holdout
-from ..run import Run
 from .lists import ExactIndex, Lists
 from .ranker import Choice, choose_ranker, plain_blend
 from .tables import serving_tables, signal_tables

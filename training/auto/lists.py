@@ -7,16 +7,15 @@ from typing import Self
 import numpy as np
 import torch
 
-from kgrec.arrays import Floats, Ints, Mask
-from kgrec.history import Log
+from kgrec.data.history import Log
+from kgrec.kernels.arrays import Floats, Ints, Mask
 from kgrec.ranking.auto.dense import Taste
 from kgrec.ranking.auto.features import FEATURES
 from kgrec.ranking.auto.ranker import Ranker
 from kgrec.ranking.auto.signals import Signals
 from kgrec.ranking.model import POOL
 from kgrec.ranking.retrieval import Found
-
-from ..holdout import CUT, hits_in, ndcg
+from kgrec.training.engine.holdout import CUT, hits_in, ndcg
 
 USERS_AT_ONCE = 256
 

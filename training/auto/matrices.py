@@ -5,8 +5,8 @@ import scipy.sparse as sp
 import torch
 from numba import prange
 
-from kgrec.arrays import Floats, Ints, offsets_of, rows_of
-from kgrec.compiling import kernel
+from kgrec.kernels.arrays import Floats, Ints, offsets_of, rows_of
+from kgrec.kernels.compiling import kernel
 
 EASE_ITEMS = 5_000  # the most popular; its cost grows with the cube
 EASE_KEPT = 300

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from kgrec.arrays import Floats, Mask
+from kgrec.kernels.arrays import Floats, Mask
 from kgrec.ranking.auto.ranker import Ranker
+from kgrec.training.engine.holdout import is_surely_above
+from kgrec.training.engine.run import Run
 
-from ..holdout import is_surely_above
-from ..run import Run
 from .lists import Lists
 
 FOLDS = 3

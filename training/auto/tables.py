@@ -4,14 +4,14 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from kgrec.arrays import Array, Floats, Ints, damped_means, offsets_of, rows_of
 from kgrec.bundle.data import recent_popularity
-from kgrec.feedback import Feedback
-from kgrec.history import Log, Profile
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import Log, Profile
+from kgrec.data.scale import Scale
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Array, Floats, Ints, damped_means, offsets_of, rows_of
 from kgrec.ranking.auto.opinions import Opinions, opinions_of
 from kgrec.ranking.encoder import UserEncoder
-from kgrec.rating.scale import Scale
-from kgrec.snapshot import Snapshot
 
 from . import matrices
 

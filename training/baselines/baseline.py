@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..graph.collaborative import CollaborativeGraph
-from ..kdgat.plan import Plan
-from ..pairs import PairSampler
-from ..validation import Scorer
+from kgrec.training.engine.plan import Plan
+from kgrec.training.engine.validation import Scorer
+from kgrec.training.graph.collaborative import CollaborativeGraph
+from kgrec.training.kdgat.pairs import PairSampler
 
 
 class Baseline(nn.Module, ABC):

@@ -4,18 +4,19 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..graph.collaborative import CollaborativeGraph
-from ..kdgat.losses import SumOfExponentials, bpr_loss
-from ..kdgat.plan import Plan
-from ..kdgat.sampling import uniform
-from ..pairs import Pairs
+from kgrec.training.engine.plan import Plan
+from kgrec.training.graph.collaborative import CollaborativeGraph
+from kgrec.training.kdgat.losses import SumOfExponentials, bpr_loss
+from kgrec.training.kdgat.pairs import Pairs
+from kgrec.training.kdgat.sampling import uniform
+
 from .lightgcn import LightGCN
 
 
 def info_nce(queries: Tensor, positives: Tensor, keys: Tensor, temperature: float) -> Tensor:
     """−ln [exp(q·k₊/τ) / Σ_k exp(q·k/τ)] for each query. Inputs have unit length, and k₊ is among `keys`."""
     queries, none = queries / temperature, torch.empty(0, dtype=torch.long, device=keys.device)
-    sums: Tensor = SumOfExponentials.apply(queries, keys, none)  # type: ignore[no-untyped-call]
+    sums: Tensor = SumOfExponentials.apply(queries, keys, none)
     return sums.log() - torch.linalg.vecdot(queries, positives)
 
 

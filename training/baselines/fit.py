@@ -7,14 +7,14 @@ from functools import partial
 
 import torch
 
-from kgrec.recipes.ranking import RankingRecipe
+from kgrec.schema.recipes.ranking import RankingRecipe
+from kgrec.training.engine.holdout import Holdout
+from kgrec.training.engine.loop import Loop
+from kgrec.training.engine.plan import Plan
+from kgrec.training.engine.run import Run
+from kgrec.training.engine.validation import Validation
+from kgrec.training.graph.collaborative import CollaborativeGraph
 
-from ..graph.collaborative import CollaborativeGraph
-from ..holdout import Holdout
-from ..kdgat.plan import Plan
-from ..loop import Loop
-from ..run import Run
-from ..validation import Validation
 from .baseline import Baseline
 from .contrastive import SGL, SimGCL, XSimGCL
 from .kgat import KGAT

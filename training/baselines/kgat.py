@@ -9,17 +9,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..graph.adjacency import Adjacency
-from ..graph.attention import attend
-from ..graph.collaborative import CollaborativeGraph
-from ..graph.static_attention import StaticAttention
-from ..kdgat.layers import dropped
-from ..kdgat.losses import bpr_loss
-from ..kdgat.objective import KG_BATCH
-from ..kdgat.plan import Plan
-from ..kdgat.sampling import TripleSampler
-from ..transr import TransR
-from ..validation import Scorer
+from kgrec.training.engine.plan import Plan
+from kgrec.training.engine.validation import Scorer
+from kgrec.training.graph.adjacency import Adjacency
+from kgrec.training.graph.attention import attend
+from kgrec.training.graph.collaborative import CollaborativeGraph
+from kgrec.training.graph.static_attention import StaticAttention
+from kgrec.training.graph.transr import TransR
+from kgrec.training.kdgat.layers import dropped
+from kgrec.training.kdgat.losses import bpr_loss
+from kgrec.training.kdgat.objective import KG_BATCH
+from kgrec.training.kdgat.sampling import TripleSampler
+
 from .baseline import Baseline, inner_products
 
 

@@ -8,11 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..graph.adjacency import Adjacency
-from ..graph.collaborative import CollaborativeGraph, Users
-from ..graph.knowledge import INTERACT
-from ..kdgat.plan import Plan
-from ..validation import Scorer
+from kgrec.training.engine.plan import Plan
+from kgrec.training.engine.validation import Scorer
+from kgrec.training.graph.adjacency import Adjacency
+from kgrec.training.graph.collaborative import CollaborativeGraph, Users
+from kgrec.training.graph.knowledge import INTERACT
+
 from .baseline import Baseline, table
 
 NEIGHBOURS = 4

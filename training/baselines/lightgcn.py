@@ -9,10 +9,11 @@ from torch_geometric.index import index2ptr
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils import to_undirected
 
-from ..graph.collaborative import CollaborativeGraph
-from ..kdgat.losses import bpr_loss
-from ..kdgat.plan import Plan
-from ..validation import Scorer
+from kgrec.training.engine.plan import Plan
+from kgrec.training.engine.validation import Scorer
+from kgrec.training.graph.collaborative import CollaborativeGraph
+from kgrec.training.kdgat.losses import bpr_loss
+
 from .baseline import Baseline, inner_products, table
 
 
@@ -36,7 +37,7 @@ class LightGCN(Baseline):
         return gcn_norm(self.edges, weights, sum(self.sizes), add_self_loops=False)[1]
 
     def spread(self, e: Tensor, weights: Tensor) -> Tensor:
-        return SymmetricProduct.apply(self.offsets, self.edges[1], weights, e)  # type: ignore[no-untyped-call]
+        return SymmetricProduct.apply(self.offsets, self.edges[1], weights, e)
 
     def encode(self, weights: Tensor) -> Tensor:
         e = total = torch.cat([self.users, self.items])

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from kgrec.arrays import Floats
+from kgrec.data.history import Log
+from kgrec.data.scale import Scale
 from kgrec.errors import Unavailable
-from kgrec.history import Log
-from kgrec.rating.scale import Scale
+from kgrec.kernels.arrays import Floats
 
 NEIGHBOURS = 50  # as many as the preset `paper` has
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from kgrec.arrays import Ints
 from kgrec.bundle.item_facts import trained_facts
-from kgrec.snapshot import Snapshot
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Ints
+from kgrec.training.auto.content import item_facts
 
-from ..auto.content import item_facts
 from .results import Agreement
 
 PAIRS_PER_ITEM, MOST_PAIRS, FEWEST_PAIRS = 5, 50_000, 200

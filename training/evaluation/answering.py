@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from kgrec.arrays import Floats, Ints
 from kgrec.bundle.parts import RATINGS
+from kgrec.kernels.arrays import Floats, Ints
 from kgrec.live.state import Live
-from kgrec.ranking.recommender import Recommender
 from kgrec.rating.pairs import Pairs
-from kgrec.records import Item
-from kgrec.rules.options import RecommendOptions
+from kgrec.schema.options import RecommendOptions
+from kgrec.schema.records import Item
 from kgrec.store import catalogue, changes, versions
 from kgrec.store.database import Database
 
@@ -34,7 +33,7 @@ class Respondent:
             counts: dict[str, Any] = {"data_revision": revision, "last_event": 0, "events": 0}
             versions.publish(connection, versions.Trained(checksum=brief.checksum, **counts, **blank))
         self._live = Live.open(self._database, brief.settings)
-        self._recommender = Recommender(self._live)
+        self._recommender = self._live.recommender
 
     def answer(self, question: TopItems | Ratings) -> Ints | Floats | None:
         user_ids = [self._brief.user_ids[row] for row in question.users.tolist()]

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from kgrec.arrays import Floats, Ints, Mask
-from kgrec.feedback import Feedback
+from kgrec.data.feedback import Feedback
+from kgrec.kernels.arrays import Floats, Ints, Mask
+from kgrec.training.engine.holdout import hold_out
+from kgrec.training.engine.run import Run
 
-from ..holdout import hold_out
-from ..run import Run
 from .exam import Exam, of_sampled_users, wanted
 from .intervals import Estimate, mean_of
 from .metrics import RANKING, coverage, novelty

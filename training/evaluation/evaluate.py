@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from kgrec.data.feedback import Feedback
+from kgrec.data.scale import infer_scale
+from kgrec.data.snapshot import Snapshot
 from kgrec.errors import Conflict
-from kgrec.feedback import Feedback
-from kgrec.rating.scale import infer_scale
-from kgrec.recipes.request import TrainingRequest
+from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.settings import Settings
-from kgrec.snapshot import Snapshot
+from kgrec.training.engine.run import Run
 
-from ..run import Run
 from .comparison import catalogue_size, compare, ranking_questions
 from .exam import Exam, Split, default_split, of_sampled_users, split_by, wanted
 from .graph_study import has_graph, study_graph
@@ -37,7 +37,7 @@ def evaluate(snapshot: Snapshot, plan: Plan, settings: Settings, run: Run) -> Ev
     if plan.graph and not has_graph(snapshot):
         raise Conflict("There is no graph to judge: import triples, or items with attributes.")
     feedback, split = (
-        Feedback(snapshot.type_names, settings.meanings()),
+        Feedback(snapshot.type_names, settings.event_types),
         plan.split or default_split(snapshot),
     )
     known, hidden = split_by(split, snapshot, run.seed)

@@ -6,11 +6,11 @@ from typing import Literal, Self
 
 import numpy as np
 
-from kgrec.arrays import Floats, Ints, Mask
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import Log
+from kgrec.data.snapshot import Snapshot
 from kgrec.errors import Conflict
-from kgrec.feedback import Feedback
-from kgrec.history import Log
-from kgrec.snapshot import Snapshot
+from kgrec.kernels.arrays import Floats, Ints, Mask
 
 from . import splits
 from .metrics import ranking_metrics

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from kgrec.arrays import Floats, Ints
-from kgrec.feedback import Feedback
-from kgrec.snapshot import Snapshot
+from kgrec.data.feedback import Feedback
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Floats, Ints
 
 from . import splits
 from .agreement import agreements

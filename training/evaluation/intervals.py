@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from kgrec.arrays import Array, Floats
+from kgrec.kernels.arrays import Array, Floats
 
 RESAMPLES = 1_000
 LEVEL = 0.95

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from kgrec.arrays import Floats, Ints
-from kgrec.history import Log
-
-from ..holdout import hits_in, ndcg
+from kgrec.data.history import Log
+from kgrec.kernels.arrays import Floats, Ints
+from kgrec.training.engine.holdout import hits_in, ndcg
 
 RANKING = ("recall", "mrr", "ndcg", "hit", "precision")
 

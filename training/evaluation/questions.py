@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from kgrec.arrays import Ints
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Ints
 from kgrec.settings import Settings
-from kgrec.snapshot import Snapshot
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from kgrec.arrays import Floats
-from kgrec.history import Log
-from kgrec.rating.scale import Scale
-from kgrec.snapshot import Snapshot
+from kgrec.data.history import Log
+from kgrec.data.scale import Scale
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Floats
 
 from .intervals import Estimate, resampled_means
 from .results import RatingErrors

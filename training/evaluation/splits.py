@@ -4,12 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgrec.arrays import Floats, Ints, Mask, offsets_of
-from kgrec.history import Log
-from kgrec.snapshot import Snapshot
-from kgrec.stray_dates import without_future_dates
-
-from ..holdout import Holdout
+from kgrec.data.history import Log, without_future_dates
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Floats, Ints, Mask, offsets_of
+from kgrec.training.engine.holdout import Holdout
 
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.1  # of what the test leaves

@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from kgrec.bundle.storage import Storage
+from kgrec.data.snapshot import Snapshot
 from kgrec.errors import Unavailable
-from kgrec.recipes.request import TrainingRequest
-from kgrec.settings import EventType, Settings
-from kgrec.snapshot import Snapshot
+from kgrec.schema.event_types import EventType
+from kgrec.schema.recipes.request import TrainingRequest
+from kgrec.settings import Settings
+from kgrec.training.engine.run import Outcome, Run
+from kgrec.training.pipeline import train
 
-from ..pipeline import train
-from ..run import Outcome, Run
 from .questions import Brief, Question, listable_ids
 from .splits import as_stored
 
@@ -35,7 +36,9 @@ def trial(
 ) -> Trial:
     """Of `settings`, only what events and ratings mean is read."""
     stored = as_stored(known)
-    outcome = train(stored, request, run, meanings=settings.meanings(), declared_scale=settings.rating_scale)
+    outcome = train(
+        stored, request, run, event_types=settings.event_types, declared_scale=settings.rating_scale
+    )
     run.report("Scoring", 0)
     with tempfile.TemporaryDirectory(prefix="kgrec-") as folder:
         throwaway = _in_folder(settings, Path(folder), known.type_names)

@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import torch
 
+from kgrec.data.snapshot import Snapshot
 from kgrec.errors import Conflict, InvalidInput
-from kgrec.recipes.experiments import Experiment, Row
-from kgrec.recipes.request import TrainingRequest
+from kgrec.schema.recipes.experiments import Experiment, Row
+from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.settings import Settings
-from kgrec.snapshot import Snapshot
+from kgrec.training.baselines.ratings import require_surprise
+from kgrec.training.engine.run import Run, Skipped
+from kgrec.training.ratings.data import rating_data
 
-from ..baselines.ratings import require_surprise
-from ..ratings.data import rating_data
-from ..run import Run, Skipped
 from .ledger import Folder, Ledger, Result
 from .protocol import FOLDS, fold, k_core, split_by_user
 from .ranking import rank

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from kgrec.arrays import Array
-from kgrec.snapshot import Snapshot
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Array
 
 Result = dict[str, Array]
 

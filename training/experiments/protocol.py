@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgrec.data.snapshot import Snapshot
 from kgrec.errors import InvalidInput
-from kgrec.snapshot import Snapshot
-
-from ..evaluation.splits import VALIDATION_SHARE, as_stored, at_random
-from ..holdout import Holdout
+from kgrec.training.engine.holdout import Holdout
+from kgrec.training.evaluation.splits import VALIDATION_SHARE, as_stored, at_random
 
 FOLDS = 5
 

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from kgrec.recipes.ranking import RankingRecipe
+from kgrec.schema.recipes.ranking import RankingRecipe
+from kgrec.training.baselines.fit import fit_baseline
+from kgrec.training.engine.plan import make_plan
+from kgrec.training.engine.run import Run
+from kgrec.training.engine.validation import in_batches, top_unseen
+from kgrec.training.evaluation.metrics import ranking_metrics
+from kgrec.training.graph.collaborative import CollaborativeGraph
+from kgrec.training.graph.knowledge import build_knowledge
+from kgrec.training.kdgat.network import Reach
+from kgrec.training.kdgat.trainer import Trainer
 
-from ..baselines.fit import fit_baseline
-from ..evaluation.metrics import ranking_metrics
-from ..graph.collaborative import CollaborativeGraph
-from ..graph.knowledge import build_knowledge
-from ..kdgat.network import Reach
-from ..kdgat.plan import make_plan
-from ..kdgat.trainer import Trainer
-from ..run import Run
-from ..validation import in_batches, top_unseen
 from .ledger import Result
 from .protocol import Split
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgrec.rating.scale import Scale
-from kgrec.recipes.request import TrainingRequest
+from kgrec.data.scale import Scale
+from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.settings import Settings
+from kgrec.training.baselines.ratings import predict_with
+from kgrec.training.engine.holdout import Holdout
+from kgrec.training.engine.run import Run
+from kgrec.training.evaluation.metrics import rating_metrics
+from kgrec.training.evaluation.questions import Ratings
+from kgrec.training.evaluation.trial import trial
 
-from ..baselines.ratings import predict_with
-from ..evaluation.metrics import rating_metrics
-from ..evaluation.questions import Ratings
-from ..evaluation.trial import trial
-from ..holdout import Holdout
-from ..run import Run
 from .ledger import Result
 
 

@@ -15,7 +15,8 @@ def markdown(title: str, method: str, summary: Summary) -> str:
     first, *widths = (max(3, *map(len, column)) for column in zip(*rows, strict=True))
     rows.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in widths)])
     lines = [
-        f"| {' | '.join([label.ljust(first), *map(str.rjust, cells, widths)])} |" for label, *cells in rows
+        f"| {' | '.join([label.ljust(first), *map(str.rjust, cells, widths, strict=False)])} |"
+        for label, *cells in rows
     ]
     return "\n".join([f"## {title}", "", method, summary.legend, "", *lines])
 

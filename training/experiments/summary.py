@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kgrec.arrays import Floats, Ints, Mask
-from kgrec.recipes.experiments import Experiment
+from kgrec.kernels.arrays import Floats, Ints, Mask
+from kgrec.schema.recipes.experiments import Experiment
+from kgrec.training.evaluation.intervals import Estimate, mean_of, resampled_means
+from kgrec.training.evaluation.metrics import RANKING
 
-from ..evaluation.intervals import Estimate, mean_of, resampled_means
-from ..evaluation.metrics import RANKING
 from .ledger import Result
 
 GROUPS = 4
@@ -85,7 +85,7 @@ def _by_history(experiment: Experiment, results: Results) -> Summary:
                 name: _change(ours[name], ndcg[label][name]) for name in groups
             }
     series = {
-        label: {name: Estimate(values.mean()) for name, values in row.items()} for label, row in ndcg.items()
+        label: {name: Estimate(float(values.mean())) for name, values in row.items()} for label, row in ndcg.items()
     }
     legend = "Columns are a user's items in training. Intervals are 95%, over users."
     return Summary(table, legend, [Panel("NDCG@10", series, True, "items in the user's history")])

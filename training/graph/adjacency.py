@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kgrec.arrays import Floats, Ints, offsets_of
+from kgrec.kernels.arrays import Floats, Ints, offsets_of
 
 
 @dataclass(frozen=True, eq=False)

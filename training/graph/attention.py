@@ -37,11 +37,11 @@ class Scoring(NamedTuple):
 def attend(edges: Adjacency, weights: Tensor, scoring: Scoring, values: Tensor) -> Tensor:
     """e_N(h) = Σ π values[t], as [heads, d]. An edge of weight zero is absent."""
     if values.device.type == "cpu":
-        return FusedAttention.apply(edges, weights, *scoring, values)  # type: ignore[no-untyped-call]
+        return FusedAttention.apply(edges, weights, *scoring, values)
     if values.is_cuda and HAS_TRITON:
         from .triton_kernels import TritonAttention
 
-        return TritonAttention.apply(edges, weights, *scoring, values)  # type: ignore[no-untyped-call]
+        return TritonAttention.apply(edges, weights, *scoring, values)
     return attend_anywhere(edges, weights, scoring, values)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kgrec.arrays import Floats, Ints
-from kgrec.history import Log
+from kgrec.data.history import Log
+from kgrec.kernels.arrays import Floats, Ints
 
 from .adjacency import Adjacency
 from .knowledge import INTERACT, Knowledge

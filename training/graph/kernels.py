@@ -11,8 +11,8 @@ so the result does not depend on how threads are scheduled.
 import numpy as np
 from numba import prange
 
-from kgrec.arrays import Floats, Ints
-from kgrec.compiling import kernel
+from kgrec.kernels.arrays import Floats, Ints
+from kgrec.kernels.compiling import kernel
 
 SLOPE = np.float32(0.2)
 ONE = np.float32(1)

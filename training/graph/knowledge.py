@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgrec.arrays import Ints, Mask
-from kgrec.facts import FactScheme
-from kgrec.snapshot import Snapshot
+from kgrec.data.facts import FactScheme
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Ints, Mask
 
 INTERACT = 0
 

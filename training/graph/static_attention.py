@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch_geometric.utils import softmax
 
-from ..transr import TransR
 from .adjacency import Adjacency
 from .attention import Scoring
+from .transr import TransR
 
 
 class StaticAttention(nn.Module):

@@ -4,17 +4,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kgrec.arrays import Array
 from kgrec.bundle.format import IndexSpec, Part
 from kgrec.bundle.texts import Texts, pack
-from kgrec.recipes.ranking import RankingRecipe
-from kgrec.snapshot import Snapshot
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Array
+from kgrec.schema.recipes.ranking import RankingRecipe
+from kgrec.training.engine.plan import Plan
+from kgrec.training.graph.collaborative import CollaborativeGraph
+from kgrec.training.graph.knowledge import INTERACT, name_of
 
-from ..graph.collaborative import CollaborativeGraph
-from ..graph.knowledge import INTERACT, name_of
 from .layers import Readout
 from .network import Encoder, Reach
-from .plan import Plan
 from .sampling import Views
 
 USERS_AT_ONCE = 20_000

@@ -4,9 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from kgrec.recipes.ranking import RankingRecipe
-
-from ..graph.attention import Scoring
+from kgrec.schema.recipes.ranking import RankingRecipe
+from kgrec.training.graph.attention import Scoring
 
 
 class Attention(nn.Module):

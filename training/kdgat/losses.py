@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from ..pairs import Pairs
+from .pairs import Pairs
 
 
 def bpr_loss(users: Tensor, items: Tensor, pairs: Pairs) -> Tensor:

@@ -8,15 +8,15 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from kgrec.recipes.ranking import RankingRecipe
+from kgrec.schema.recipes.ranking import RankingRecipe
+from kgrec.training.engine.plan import Plan
+from kgrec.training.graph.adjacency import Adjacency
+from kgrec.training.graph.attention import Scoring, attend
+from kgrec.training.graph.collaborative import CollaborativeGraph, Users
+from kgrec.training.graph.static_attention import StaticAttention
+from kgrec.training.graph.transr import TransR
 
-from ..graph.adjacency import Adjacency
-from ..graph.attention import Scoring, attend
-from ..graph.collaborative import CollaborativeGraph, Users
-from ..graph.static_attention import StaticAttention
-from ..transr import TransR
 from .layers import Attention, BiInteraction, Readout, dropped, unit
-from .plan import Plan
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from kgrec.recipes.ranking import RankingRecipe
+from kgrec.schema.recipes.ranking import RankingRecipe
+from kgrec.training.engine.plan import Plan
+from kgrec.training.graph.attention import Scoring
+from kgrec.training.graph.collaborative import CollaborativeGraph, Users
 
-from ..graph.attention import Scoring
-from ..graph.collaborative import CollaborativeGraph, Users
-from ..pairs import PairSampler
 from .losses import SumOfExponentials, bpr_loss, softmax_loss
 from .moco import MomentumContrast, in_batch_contrast
 from .network import Encoder, Reach
-from .plan import Plan
+from .pairs import PairSampler
 from .sampling import NegativeSampler, TripleSampler, Views, below, some_of
 
 KG_BATCH = 4096
@@ -109,7 +109,7 @@ class Objective(nn.Module):
         left_out = torch.where(
             seen >= 0, edges.heads[every] * len(sampled) + seen, len(queries) * len(sampled)
         )
-        others = SumOfExponentials.apply(queries, candidates, left_out)  # type: ignore[no-untyped-call]
+        others = SumOfExponentials.apply(queries, candidates, left_out)
 
         owners = edges.heads[hidden]
         logits = torch.linalg.vecdot(

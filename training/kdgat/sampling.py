@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from kgrec.arrays import Ints, offsets_of
-from kgrec.recipes.ranking import RankingRecipe
+from kgrec.kernels.arrays import Ints, offsets_of
+from kgrec.schema.recipes.ranking import RankingRecipe
+from kgrec.training.graph.adjacency import Adjacency
+from kgrec.training.graph.knowledge import INTERACT
 
-from ..graph.adjacency import Adjacency
-from ..graph.knowledge import INTERACT
 from .network import Reach, View
 
 RELATION_GROUPS = 32

@@ -7,20 +7,20 @@ import torch
 from torch import Tensor
 
 from kgrec.bundle.format import Part
-from kgrec.recipes.ranking import RankingRecipe
-from kgrec.snapshot import Snapshot
+from kgrec.data.snapshot import Snapshot
+from kgrec.schema.recipes.ranking import RankingRecipe
+from kgrec.training.engine import distributed
+from kgrec.training.engine.holdout import Holdout
+from kgrec.training.engine.loop import Loop
+from kgrec.training.engine.plan import Plan
+from kgrec.training.engine.run import Run
+from kgrec.training.engine.validation import Scorer, Validation
+from kgrec.training.graph.collaborative import CollaborativeGraph
+from kgrec.training.graph.knowledge import build_knowledge
 
-from .. import distributed
-from ..graph.collaborative import CollaborativeGraph
-from ..graph.knowledge import build_knowledge
-from ..holdout import Holdout
-from ..loop import Loop
-from ..run import Run
-from ..validation import Scorer, Validation
 from .export import export, start_from
 from .network import Encoder, Reach
 from .objective import Material, Objective
-from .plan import Plan
 from .sampling import Views
 
 NAME = "ML-KDGATMoco"

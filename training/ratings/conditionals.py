@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from kgrec.arrays import Floats, Ints
-from kgrec.compiling import kernel
+from kgrec.kernels.arrays import Floats, Ints
+from kgrec.kernels.compiling import kernel
 
 BLOCK = 128  # ratings in one matrix product; few enough that BLAS starts no threads of its own
 # Adler's over-relaxation: x' = μ + α (x − μ) + √(1 − α²) σ ε leaves N(μ, σ²) as it is, and with α < 0

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from kgrec.arrays import Floats, Mask, offsets_of
-from kgrec.history import Log
-from kgrec.rating.scale import infer_scale
+from kgrec.data.history import Log
+from kgrec.data.scale import infer_scale
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Floats, Mask, offsets_of
 from kgrec.rating.units import Units
-from kgrec.snapshot import Snapshot
-
-from ..run import Skipped
+from kgrec.training.engine.run import Skipped
 
 FEWEST_RATINGS = 50
 MOST_UNRATED = 20_000  # items placed by their facts alone; with more, the model keeps to the rated ones

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from ..run import Diverged, Run
+from kgrec.training.engine.run import Diverged, Run
 
 REPORT_EVERY = 20  # steps; reading the loss makes the host wait for the device
 

@@ -3,8 +3,8 @@
 import numpy as np
 import scipy.sparse as sp
 
-from kgrec.arrays import Floats, damped_means
-from kgrec.history import Log
+from kgrec.data.history import Log
+from kgrec.kernels.arrays import Floats, damped_means
 from kgrec.rating.sequence import USER_DAMPING
 
 ITEM_DAMPING = 5.0

@@ -4,12 +4,12 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from kgrec.arrays import Array, Floats
-from kgrec.history import Log
+from kgrec.data.history import Log
+from kgrec.kernels.arrays import Array, Floats
 from kgrec.rating.factors import NOISE_PRIOR
-from kgrec.recipes.ratings import RatingRecipe
+from kgrec.schema.recipes.ratings import RatingRecipe
+from kgrec.training.engine.run import Run
 
-from ..run import Run
 from .data import RatingData
 from .features import Features, indicators
 from .gibbs import Side

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from kgrec.arrays import Array, Floats, offsets_of
-from kgrec.facts import FactScheme
+from kgrec.data.facts import FactScheme
+from kgrec.kernels.arrays import Array, Floats, offsets_of
 from kgrec.rating.traits import Traits
 
 from .data import RatingData

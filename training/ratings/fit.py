@@ -5,11 +5,11 @@ import torch
 
 from kgrec.bundle.format import IndexSpec, Part
 from kgrec.bundle.texts import pack
+from kgrec.data.snapshot import Snapshot
 from kgrec.rating.model import RatingModel
-from kgrec.recipes.ratings import RatingRecipe
-from kgrec.snapshot import Snapshot
+from kgrec.schema.recipes.ratings import RatingRecipe
+from kgrec.training.engine.run import Fitted, Run, Skipped
 
-from ..run import Fitted, Run, Skipped
 from .data import held_out, rating_data
 from .factors import Chain
 from .features import describe

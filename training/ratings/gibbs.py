@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from kgrec.arrays import Floats, Ints, offsets_of
+from kgrec.kernels.arrays import Floats, Ints, offsets_of
 
 from .conditionals import ALPHA, sample_rows, sample_weights
 

@@ -11,12 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from kgrec.arrays import Array, Floats
-from kgrec.history import Log
+from kgrec.data.history import Log
+from kgrec.kernels.arrays import Array, Floats
 from kgrec.rating.sequence import USER_DAMPING, nearest_levels
-from kgrec.recipes.ratings import RatingRecipe
+from kgrec.schema.recipes.ratings import RatingRecipe
+from kgrec.training.engine.run import Run
 
-from ..run import Run
 from .data import RatingData
 from .descent import descend
 from .directions import item_biases, item_directions

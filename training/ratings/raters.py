@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgrec.arrays import damped_means, offsets_of, read_only, unit_rows
 from kgrec.bundle.format import Part
-from kgrec.history import Log
+from kgrec.data.history import Log
+from kgrec.kernels.arrays import Array, damped_means, offsets_of, read_only, unit_rows
 from kgrec.rating.factors import Factors
 from kgrec.rating.raters import ragged, read_raters
 from kgrec.rating.sequence import Lstm, digest
+from kgrec.training.engine.run import Run
 
-from ..run import Run
 from .data import RatingData
 
 ITEM_DAMPING = 3.0
@@ -43,7 +43,7 @@ def with_raters(part: Part, data: RatingData, log: Log, traits: list[list[int]],
     spreads = np.sqrt(
         1 + damped_means(items, (ratings - means[items]) ** 2 - 1, item_count, 4 * ITEM_DAMPING)
     )
-    added = {
+    added: dict[str, Array] = {
         "user_states": vectors,
         "user_digests": digests,
         "user_centre": vectors.mean(axis=0),

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch_geometric.nn import kge
 
-from .. import transr
+from kgrec.training.graph import transr
 
 
 class TransH(kge.KGEModel):  # type: ignore[misc]

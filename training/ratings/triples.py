@@ -9,14 +9,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from kgrec.arrays import Floats, Ints
+from kgrec.data.facts import FactScheme
+from kgrec.data.history import Log
 from kgrec.errors import InvalidInput
-from kgrec.facts import FactScheme
-from kgrec.history import Log
+from kgrec.kernels.arrays import Floats, Ints
 from kgrec.rating.sequence import nearest_levels
-from kgrec.recipes.ratings import RatingRecipe
+from kgrec.schema.recipes.ratings import RatingRecipe
+from kgrec.training.engine.run import Run
 
-from ..run import Run
 from .data import RatingData
 from .descent import descend
 from .translations import TRANSLATIONS, Translation

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgrec.arrays import Array, Floats, read_only
-from kgrec.history import Log
+from kgrec.data.history import Log
+from kgrec.kernels.arrays import Array, Floats, read_only
 from kgrec.rating.blend import TERM_PARTS, Signals, correction_terms, estimates, spread_terms
 from kgrec.rating.model import RatingModel
 from kgrec.rating.raters import ragged, read_raters
 from kgrec.rating.units import Units
+from kgrec.training.engine.run import Run
 
-from ..run import Run
 from .data import RatingData
 
 COVERAGE = 0.8

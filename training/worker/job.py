@@ -12,7 +12,7 @@ from kgrec import logs
 from kgrec.bundle.job_files import JobFiles
 from kgrec.bundle.storage import Storage
 from kgrec.errors import KgrecError, Unavailable
-from kgrec.recipes.request import TrainingRequest
+from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.settings import Settings, load_settings
 from kgrec.startup import heavy_imports
 from kgrec.store import jobs
@@ -47,8 +47,8 @@ def run_job(database: Database, settings: Settings, lease: Lease) -> None:
 def _train(
     database: Database, settings: Settings, job: Job, lease: Lease, files: JobFiles, progress: Progress
 ) -> None:
-    from ..release import Watchers, train_and_publish
-    from ..run import Worse
+    from kgrec.training.engine.run import Worse
+    from kgrec.training.release.version import Watchers, train_and_publish
 
     if lease.attempt == 1:
         files.clear()  # after a restore, the folder may hold checkpoints of data that the database has lost
@@ -92,5 +92,5 @@ if __name__ == "__main__":
     database, lease = Database.open(settings), Lease(*map(int, sys.argv[1:]))
     if jobs.get(database, lease.job_id).kind == "train":
         with heavy_imports():
-            import_module("kgrec.training.release")
+            import_module("kgrec.training.release.version")
     run_job(database, settings, lease)

@@ -69,7 +69,7 @@ class Worker:
             )
             jobs.retry(self._database, lease, f"its process {cause}")
 
-    def _hold(self, lease: Lease, child: "subprocess.Popen[bytes]") -> None:
+    def _hold(self, lease: Lease, child: subprocess.Popen[bytes]) -> None:
         """Renew the lease until the child ends. A cancel shows as a lost lease."""
         renewed = time.monotonic()
         while child.poll() is None and not self.stopping.wait(0.1):

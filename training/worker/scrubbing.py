@@ -7,13 +7,13 @@ from itertools import compress
 
 import numpy as np
 
-from kgrec.arrays import Array, Mask, offsets_of
 from kgrec.bundle.data import TrainedData
 from kgrec.bundle.format import Part
 from kgrec.bundle.parts import DATA, KDGAT, RATINGS
 from kgrec.bundle.storage import Storage, name_of
 from kgrec.bundle.texts import Texts, Vocabulary, pack
 from kgrec.errors import KgrecError
+from kgrec.kernels.arrays import Array, Mask, offsets_of
 from kgrec.store import changes, erasures, versions
 from kgrec.store.database import Database
 from kgrec.store.versions import Version

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from croniter import croniter
 
-from kgrec.recipes.request import TrainingRequest
+from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.settings import Settings
 from kgrec.store import changes, counts, jobs, versions
 from kgrec.store.database import Database

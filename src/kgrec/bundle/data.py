@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ..arrays import Floats
-from ..history import Events, Log
-from ..snapshot import Snapshot
-from ..stray_dates import without_future_dates
+from kgrec.data.catalogue import TrainedItems
+from kgrec.data.history import Events, Log, without_future_dates
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Floats
+
 from .format import Part
 from .texts import Texts, Vocabulary, pack
 
@@ -60,6 +61,9 @@ class TrainedData:
         self.item_events = arrays["item_events"]
         self.popularity = arrays["popularity"]
         self._attributes = Texts(arrays, "user_attributes")
+
+    def items(self) -> TrainedItems:
+        return TrainedItems(list(self.item_ids), self.popularity, self.item_events)
 
     def attributes(self, user_row: int) -> dict[str, Any]:
         return msgspec.json.decode(text) if (text := self._attributes[user_row]) else {}

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..errors import Conflict, Unavailable
+from kgrec.errors import Conflict, Unavailable
+from kgrec.kernels.arrays import Array
 
 FORMAT = 2
 MANIFEST = "manifest.json"

@@ -8,7 +8,8 @@ from itertools import pairwise
 import faiss
 import numpy as np
 
-from ..arrays import Floats, Ints
+from kgrec.kernels.arrays import Floats, Ints
+
 from . import gpu
 from .format import Bundle
 

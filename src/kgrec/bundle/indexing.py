@@ -8,7 +8,8 @@ from typing import Any
 import faiss
 import numpy as np
 
-from ..arrays import Floats, unit_rows
+from kgrec.kernels.arrays import Floats, unit_rows
+
 from .format import IndexSpec, mapped
 
 # Below this many vectors × dimensions, a scan takes under half a millisecond (benchmarks/index.py).

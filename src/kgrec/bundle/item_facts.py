@@ -1,6 +1,7 @@
 """How the content part of a bundle names and stores items' facts."""
 
-from ..arrays import Floats, Ints
+from kgrec.kernels.arrays import Floats, Ints
+
 from .format import Part
 
 ATTRIBUTE = -1  # in place of a triple's relation

@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from ..errors import Unavailable
+from kgrec.errors import Unavailable
+
 from .storage import Storage
 
 FOLDER = "jobs"

@@ -9,8 +9,9 @@ from pathlib import Path
 
 import fsspec
 
-from ..errors import InvalidInput, KgrecError, Unavailable
-from ..settings import Settings
+from kgrec.errors import InvalidInput, KgrecError, Unavailable
+from kgrec.settings import Settings
+
 from . import format
 from .format import Bundle, Part
 

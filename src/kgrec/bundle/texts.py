@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Array, offsets_of
+from kgrec.kernels.arrays import Array, offsets_of
 
 MOST_SIGNPOSTS = 20_000
 

@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from ..errors import KgrecError
+from kgrec.errors import KgrecError
+
 from .demo import demo
 from .evaluate import evaluate
 from .experiment import experiment

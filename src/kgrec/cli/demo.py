@@ -13,8 +13,8 @@ from .serve import Port, start_server
 
 def demo(port: Port = 8000) -> None:
     """Fetch MovieLens 100K, import it, train and serve, in a home of its own."""
-    from ..service.server import check_address
-    from ..settings import load_settings
+    from kgrec.service.server import check_address
+    from kgrec.settings import load_settings
 
     check_address("127.0.0.1", port)
     home = load_settings().folder("demo")
@@ -23,11 +23,11 @@ def demo(port: Port = 8000) -> None:
         del os.environ[name]
     os.environ["KGREC_HOME"] = str(home)
 
-    from ..files.importing import import_paths
-    from ..files.options import ImportOptions
-    from ..movielens import CREDIT, fetch_movielens
-    from ..store import keys, versions
-    from ..store.database import Database
+    from kgrec.files.demo_data import CREDIT, fetch_movielens
+    from kgrec.files.importing import import_paths
+    from kgrec.files.options import ImportOptions
+    from kgrec.store import keys, versions
+    from kgrec.store.database import Database
 
     settings = load_settings()
     database = Database.open(settings)

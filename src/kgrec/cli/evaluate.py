@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from .. import limits
-from ..errors import InvalidInput
-from ..startup import heavy_imports
+from kgrec.errors import InvalidInput
+from kgrec.schema import limits
+from kgrec.startup import heavy_imports
+
 from .progress import progress_bars
 from .training_options import (
     Changes,
@@ -52,9 +53,9 @@ def evaluate(
 
     It hides part of the data and trains on the rest. The active version stays as it is.
     """
-    from ..settings import load_settings
-    from ..store import snapshots
-    from ..store.database import Database
+    from kgrec.settings import load_settings
+    from kgrec.store import snapshots
+    from kgrec.store.database import Database
 
     request = training_request(changes, preset=preset, seed=seed, threads=threads, device=device)
     settings = load_settings()
@@ -65,11 +66,11 @@ def evaluate(
     tempfile.TemporaryFile(dir=out).close()  # a folder that cannot be written fails now, not after training
 
     with heavy_imports():
-        from ..training.evaluation.evaluate import Plan
-        from ..training.evaluation.evaluate import evaluate as evaluation_of
-        from ..training.evaluation.report.files import write_report
-        from ..training.evaluation.report.terminal import print_report
-        from ..training.run import Run, choose_device, reuse_memory, use_threads
+        from kgrec.training.engine.run import Run, choose_device, reuse_memory, use_threads
+        from kgrec.training.evaluation.evaluate import Plan
+        from kgrec.training.evaluation.evaluate import evaluate as evaluation_of
+        from kgrec.training.evaluation.report.files import write_report
+        from kgrec.training.evaluation.report.terminal import print_report
 
     use_threads(request.threads)
     reuse_memory()

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InvalidInput
-from ..recipes.experiments import EXPERIMENTS, Experiment
-from ..startup import heavy_imports
+from kgrec.errors import InvalidInput
+from kgrec.schema.recipes.experiments import EXPERIMENTS, Experiment
+from kgrec.startup import heavy_imports
+
 from .progress import progress_bars
 from .training_options import Changes, Device, DeviceOption, Threads, training_request
 
@@ -31,9 +32,9 @@ def experiment(
 
     Run it again to go on after an interruption. The active version stays as it is.
     """
-    from ..settings import load_settings
-    from ..store import snapshots
-    from ..store.database import Database
+    from kgrec.settings import load_settings
+    from kgrec.store import snapshots
+    from kgrec.store.database import Database
 
     chosen = _chosen(name, rows)
     request = training_request(changes, preset="paper", only=chosen.task, threads=threads, device=device)
@@ -43,10 +44,10 @@ def experiment(
         raise InvalidInput("There are no interactions to experiment on: run `kgrec import` first.")
 
     with heavy_imports():
-        from ..training.experiments.conduct import Scope, conduct
-        from ..training.experiments.report import markdown, save_figure
-        from ..training.experiments.summary import summarise
-        from ..training.run import choose_device, reuse_memory, use_threads
+        from kgrec.training.engine.run import choose_device, reuse_memory, use_threads
+        from kgrec.training.experiments.conduct import Scope, conduct
+        from kgrec.training.experiments.report import markdown, save_figure
+        from kgrec.training.experiments.summary import summarise
 
     use_threads(request.threads)
     reuse_memory()

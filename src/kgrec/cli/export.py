@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InvalidInput
-from ..files.options import ExportKind
-from ..wording import counted
+from kgrec.errors import InvalidInput
+from kgrec.files.options import ExportKind
+from kgrec.wording import counted
 
 OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".tsv", ".zip")
 
@@ -30,9 +30,9 @@ def export(
 
     Importing the result gives the same data.
     """
-    from ..files import exporting
-    from ..settings import load_settings
-    from ..store.database import Database
+    from kgrec.files import exporting
+    from kgrec.settings import load_settings
+    from kgrec.store.database import Database
 
     suffix = out.suffix.lower() if out else ""
     if suffix in OTHER_FORMATS and not file_format:

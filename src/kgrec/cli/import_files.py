@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from pydantic import ValidationError
 
-from ..errors import InvalidInput, first_problem
-from ..files.options import TIME_FORMATS, FileKind, ImportOptions
+from kgrec.errors import InvalidInput, first_problem
+from kgrec.files.options import TIME_FORMATS, FileKind, ImportOptions
+
 from .progress import progress_bars
 
 if TYPE_CHECKING:
-    from ..store.database import Database
+    from kgrec.store.database import Database
 
 
 def import_files(
@@ -50,9 +51,9 @@ def import_files(
     Reads CSV, TSV, JSON, JSON Lines, Parquet, xlsx, N-Triples, MovieLens and RecBole's atomic files.
     Importing a file twice changes nothing.
     """
-    from ..files.importing import import_paths, undo_import
-    from ..settings import load_settings
-    from ..store.database import Database
+    from kgrec.files.importing import import_paths, undo_import
+    from kgrec.settings import load_settings
+    from kgrec.store.database import Database
 
     if bool(paths) + (undo is not None) + show_list != 1:
         raise InvalidInput("Give files to import, or --undo ID, or --list.")
@@ -90,8 +91,8 @@ def import_files(
     print(result)
 
 
-def _past_imports(database: "Database") -> str:
-    from ..store.imports.known import past_imports
+def _past_imports(database: Database) -> str:
+    from kgrec.store.imports.known import past_imports
 
     lines = [
         f"{past.id:>4}  {datetime.fromtimestamp(past.created_at, UTC):%Y-%m-%d %H:%M} UTC  "

@@ -16,9 +16,9 @@ def keys(
 
     Send one as "Authorization: Bearer KEY". The admin key works on every route.
     """
-    from ..settings import load_settings
-    from ..store import keys as stored_keys
-    from ..store.database import Database
+    from kgrec.settings import load_settings
+    from kgrec.store import keys as stored_keys
+    from kgrec.store.database import Database
 
     settings = load_settings()
     found = stored_keys.load(Database.open(settings), settings)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..wording import counted
+from kgrec.wording import counted
 
 
 def predict(
@@ -15,19 +15,19 @@ def predict(
 
     The result is CSV, in the file's order: user_id,item_id,rating.
     """
-    from ..files.ids import read_id_columns
-    from ..files.writing import write_csv
-    from ..live.state import Live
-    from ..rating.pairs import Pairs
-    from ..rating.predictor import Predictor
-    from ..rating.sources import PERSONALIZED
-    from ..settings import load_settings
-    from ..store.database import Database
+    from kgrec.files.ids import read_id_columns
+    from kgrec.files.writing import write_csv
+    from kgrec.live.state import Live
+    from kgrec.rating.pairs import Pairs
+    from kgrec.rating.predictor import Predictor
+    from kgrec.rating.sources import PERSONALIZED
+    from kgrec.settings import load_settings
+    from kgrec.store.database import Database
 
     user_ids, item_ids = read_id_columns(path, ["user_id", "item_id"])
     settings = load_settings()
     live = Live.open(Database.open(settings), settings)
-    predictor, pairs = Predictor(live), Pairs(live.catalogue, user_ids, item_ids)
+    predictor, pairs = Predictor(live.bundle, live.catalogue), Pairs(live.catalogue, user_ids, item_ids)
     estimates = pairs.estimates(predictor, live.load_profiles(pairs.users))
     rows = zip(user_ids, item_ids, estimates.ratings.tolist(), strict=True)
     write_csv(out, ["user_id", "item_id", "rating"], rows)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import InvalidInput, first_problem
-from ..startup import heavy_imports
-from ..wording import counted
+from kgrec.errors import InvalidInput, first_problem
+from kgrec.startup import heavy_imports
+from kgrec.wording import counted
 
 if TYPE_CHECKING:
-    from ..ranking.recommender import Recommender
-    from ..rules.options import RecommendOptions
+    from kgrec.live.state import Live
+    from kgrec.schema.options import RecommendOptions
 
 USERS_AT_ONCE = 256
 Row = tuple[str, str, int, float]
@@ -48,14 +48,13 @@ def recommend(
     with heavy_imports():
         from pydantic import ValidationError
 
-        from ..files.writing import write_csv
-        from ..live.state import Live
-        from ..ranking.recommender import Recommender
-        from ..records import User
-        from ..rules.options import RecommendOptions
-        from ..settings import load_settings
-        from ..store.database import Database
-        from ..store.user_ids import every_user_id
+        from kgrec.files.writing import write_csv
+        from kgrec.live.state import Live
+        from kgrec.schema.options import RecommendOptions
+        from kgrec.schema.records import User
+        from kgrec.settings import load_settings
+        from kgrec.store.database import Database
+        from kgrec.store.user_ids import every_user_id
 
     try:
         options = RecommendOptions(k=k, model=model.value, filter=condition)
@@ -63,7 +62,7 @@ def recommend(
     except ValidationError as error:
         raise InvalidInput(first_problem(error)) from None
     if among or users:
-        from ..files.ids import read_id_columns
+        from kgrec.files.ids import read_id_columns
     if among:  # a file may hold more ids than a request may
         options = options.model_copy(update={"candidates": read_id_columns(among, ["item_id"])[0]})
     if users:
@@ -71,21 +70,21 @@ def recommend(
     settings = load_settings()
     database = Database.open(settings)
     user_ids = every_user_id(database) if everyone else list(dict.fromkeys(user_ids))
-    recommender = Recommender(Live.open(database, settings))
-    recommender.recommend(recommender.live.load_profiles(user_ids[:1]), options)  # fail before any output
-    rows = _rows(recommender, user_ids, options)
+    live = Live.open(database, settings)
+    live.recommender.recommend(live.load_profiles(user_ids[:1]), options)  # fail before any output
+    rows = _rows(live, user_ids, options)
     if out is None and sys.stdout.isatty():
-        _print_table(recommender, rows)
+        _print_table(live, rows)
     else:
         write_csv(out, ["user_id", "item_id", "rank", "score"], rows)
 
 
-def _rows(recommender: "Recommender", user_ids: Sequence[str], options: "RecommendOptions") -> Iterator[Row]:
-    item_ids, by_popularity = recommender.live.catalogue.ids, 0
+def _rows(live: Live, user_ids: Sequence[str], options: RecommendOptions) -> Iterator[Row]:
+    item_ids, by_popularity = live.catalogue.ids, 0
     for start in range(0, len(user_ids), USERS_AT_ONCE):
         block = user_ids[start : start + USERS_AT_ONCE]
         for user_id, listing in zip(
-            block, recommender.recommend(recommender.live.load_profiles(block), options), strict=True
+            block, live.recommender.recommend(live.load_profiles(block), options), strict=True
         ):
             by_popularity += listing.source == "popular"
             ranked = zip(listing.items.rows.tolist(), listing.items.rounded_scores(), strict=True)
@@ -93,7 +92,7 @@ def _rows(recommender: "Recommender", user_ids: Sequence[str], options: "Recomme
     if by_popularity and options.model != "popular":
         why = (
             "the model knows nothing of them"
-            if options.model in recommender.models
+            if options.model in live.recommender.models
             else "there is no model yet"
         )
         print(
@@ -102,13 +101,13 @@ def _rows(recommender: "Recommender", user_ids: Sequence[str], options: "Recomme
         )
 
 
-def _print_table(recommender: "Recommender", rows: Iterable[Row]) -> None:
+def _print_table(live: Live, rows: Iterable[Row]) -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from ..records import CONTROL_CHARACTER
+    from kgrec.schema.records import CONTROL_CHARACTER
 
-    catalogue, table = recommender.live.catalogue, Table("user", "rank", "item", "title", "score", box=None)
+    catalogue, table = live.catalogue, Table("user", "rank", "item", "title", "score", box=None)
     for user_id, item_id, rank, score in rows:
         title = CONTROL_CHARACTER.sub(" ", catalogue.title(catalogue.rows([item_id])[0]) or "")
         table.add_row(user_id, str(rank), item_id, title, f"{score:.3f}")

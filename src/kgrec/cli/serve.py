@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import typer
 
-from ..errors import InvalidInput
+from kgrec.errors import InvalidInput
 
 Port = Annotated[int, typer.Option(min=1, max=65_535)]
 
@@ -29,7 +29,7 @@ def serve(
 def start_server(
     host: str, port: int, workers: int, *, with_worker: bool, keyless: bool, dashboard: str = "/"
 ) -> None:
-    from ..service import server
+    from kgrec.service import server
 
     server.check_address(host, port)
     address = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
@@ -43,10 +43,10 @@ def start_server(
 
 def _some_user() -> str:
     """Also finds a bad setting now, in one sentence, and not in each worker process."""
-    from ..settings import load_settings
-    from ..store import keys
-    from ..store.database import Database
-    from ..store.user_ids import every_user_id
+    from kgrec.settings import load_settings
+    from kgrec.store import keys
+    from kgrec.store.database import Database
+    from kgrec.store.user_ids import every_user_id
 
     settings = load_settings()
     database = Database.open(settings)

@@ -1,15 +1,15 @@
 from datetime import UTC, datetime
 
-from ..wording import counted
+from kgrec.wording import counted
 
 
 def status() -> None:
     """Show what is stored, the model versions, the jobs, and where the indexes are."""
-    from ..bundle.index import VectorIndex
-    from ..bundle.storage import Storage
-    from ..settings import load_settings
-    from ..store import counts, jobs, versions
-    from ..store.database import Database
+    from kgrec.bundle.index import VectorIndex
+    from kgrec.bundle.storage import Storage
+    from kgrec.settings import load_settings
+    from kgrec.store import counts, jobs, versions
+    from kgrec.store.database import Database
 
     settings = load_settings()
     database = Database.open(settings)

@@ -3,9 +3,10 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InvalidInput
-from ..startup import heavy_imports
-from ..wording import counted
+from kgrec.errors import InvalidInput
+from kgrec.startup import heavy_imports
+from kgrec.wording import counted
+
 from .progress import progress_bars
 from .training_options import (
     Changes,
@@ -37,9 +38,9 @@ def train(
 
     Running servers switch to it by themselves.
     """
-    from ..settings import load_settings
-    from ..store import counts, versions
-    from ..store.database import Database
+    from kgrec.settings import load_settings
+    from kgrec.store import counts, versions
+    from kgrec.store.database import Database
 
     request = training_request(
         changes, preset=preset, only=only, seed=seed, threads=threads, device=device, warm_start=warm_start
@@ -55,8 +56,8 @@ def train(
         )
 
     with heavy_imports():
-        from ..training.release import Watchers, train_and_publish
-        from ..training.worker.housekeeping import tidy_versions
+        from kgrec.training.release.version import Watchers, train_and_publish
+        from kgrec.training.worker.housekeeping import tidy_versions
 
     with progress_bars() as report:
         published = train_and_publish(database, settings, request, Watchers(report))

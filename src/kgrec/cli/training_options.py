@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..errors import InvalidInput, first_problem
+from kgrec.errors import InvalidInput, first_problem
 
 if TYPE_CHECKING:
-    from ..recipes.request import TrainingRequest
+    from kgrec.schema.recipes.request import TrainingRequest
 
 
 class Preset(StrEnum):
@@ -32,10 +32,10 @@ Threads = Annotated[int | None, typer.Option(help="Default: every core.")]
 DeviceOption = Annotated[Device, typer.Option(help="auto: a GPU if there is one.")]
 
 
-def training_request(changes: list[str] | None, **fields: object) -> "TrainingRequest":
+def training_request(changes: list[str] | None, **fields: object) -> TrainingRequest:
     from pydantic import ValidationError
 
-    from ..recipes.request import TrainingRequest
+    from kgrec.schema.recipes.request import TrainingRequest
 
     plain = {name: value.value if isinstance(value, StrEnum) else value for name, value in fields.items()}
     try:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ..errors import Unavailable
+from kgrec.errors import Unavailable
 
 LOW_PRIORITY = 10
 
@@ -17,12 +17,12 @@ def worker(
 
     On SIGTERM it hands its job back, for another worker to resume.
     """
-    from .. import logs
-    from ..settings import load_settings
-    from ..store.database import Database
-    from ..training.worker.heartbeat import is_beating
-    from ..training.worker.lifeline import when_input_closes
-    from ..training.worker.loop import Worker
+    from kgrec import logs
+    from kgrec.settings import load_settings
+    from kgrec.store.database import Database
+    from kgrec.training.worker.heartbeat import is_beating
+    from kgrec.training.worker.lifeline import when_input_closes
+    from kgrec.training.worker.loop import Worker
 
     settings = load_settings()
     if check:

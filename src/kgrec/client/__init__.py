@@ -1,6 +1,7 @@
 """The typed HTTP client."""
 
-from ..errors import Unavailable
+from kgrec.errors import Unavailable
+
 from .call import ApiError
 from .clients import AsyncClient, Client
 

@@ -4,15 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 from urllib.parse import quote
 
 import httpx
 from pydantic_core import to_json
 
-from ..errors import KgrecError, Unavailable
+from kgrec.errors import KgrecError, Unavailable
 
-R = TypeVar("R")
 Outcome = httpx.Response | httpx.RequestError
 
 
@@ -33,7 +32,7 @@ def segment(value: str | int) -> str:
 
 
 @dataclass(frozen=True)
-class Call(Generic[R]):
+class Call[R]:
     method: str
     path: str
     query: Mapping[str, Any] = field(default_factory=dict)

@@ -1,18 +1,18 @@
 """The two ways to send a call: blocking, and with asyncio."""
 
-from typing import Generic, Self, TypeVar
+from typing import Any, Self
 
 import httpx
 from tenacity import AsyncRetrying, Retrying
 
-from .call import Call, Outcome, R
+from .call import Call, Outcome
 from .retries import policy
 from .routes import AdminRoutes, CatalogueRoutes, InteractionRoutes, ListRoutes, StatusRoutes
 
-Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 
-
-class _Connected(ListRoutes, InteractionRoutes, CatalogueRoutes, AdminRoutes, StatusRoutes, Generic[Http]):
+class _Connected[Http: (httpx.Client, httpx.AsyncClient)](
+    ListRoutes, InteractionRoutes, CatalogueRoutes, AdminRoutes, StatusRoutes
+):
     _http_type: type[Http]
 
     def __init__(
@@ -34,10 +34,10 @@ class Client(_Connected[httpx.Client]):
 
     _http_type = httpx.Client
 
-    def send(self, call: Call[R], /) -> R:
+    def send[R](self, call: Call[R], /) -> R:
         return call.result(Retrying(**policy(call, self._retries))(self._attempt, call))
 
-    def _attempt(self, call: Call[R]) -> Outcome:
+    def _attempt(self, call: Call[Any]) -> Outcome:
         try:
             with call.arguments() as arguments:
                 return self._http.request(**arguments)
@@ -59,10 +59,10 @@ class AsyncClient(_Connected[httpx.AsyncClient]):
 
     _http_type = httpx.AsyncClient
 
-    async def send(self, call: Call[R], /) -> R:
+    async def send[R](self, call: Call[R], /) -> R:
         return call.result(await AsyncRetrying(**policy(call, self._retries))(self._attempt, call))
 
-    async def _attempt(self, call: Call[R]) -> Outcome:
+    async def _attempt(self, call: Call[Any]) -> Outcome:
         try:
             with call.arguments() as arguments:
                 return await self._http.request(**arguments)

@@ -2,9 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal, NotRequired, Required
-
-from typing_extensions import TypedDict
+from typing import Any, Literal, NotRequired, Required, TypedDict
 
 Id = str | int
 Ids = list[str] | list[int] | list[Id] | tuple[Id, ...]  # not Sequence, which a lone id would pass for

@@ -2,26 +2,24 @@
 
 from collections.abc import Callable, Coroutine
 from functools import wraps
-from typing import Any, Concatenate, Generic, ParamSpec, Protocol, overload
+from typing import Any, Concatenate, Protocol, overload
 
-from .call import Call, R
-
-P = ParamSpec("P")
+from .call import Call
 
 
 class Blocking(Protocol):
-    def send(self, call: Call[R], /) -> R: ...
+    def send[R](self, call: Call[R], /) -> R: ...
 
     def close(self) -> None: ...
 
 
 class Awaiting(Protocol):
-    async def send(self, call: Call[R], /) -> R: ...
+    async def send[R](self, call: Call[R], /) -> R: ...
 
     async def aclose(self) -> None: ...
 
 
-class route(Generic[P, R]):
+class route[**P, R]:
     """Makes a method that describes a call into one that sends it, typed for each kind of client."""
 
     def __init__(self, describe: Callable[Concatenate[Any, P], Call[R]]) -> None:

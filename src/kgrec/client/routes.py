@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 from uuid import uuid4
 
-from .. import replies, stored
+from kgrec.schema import replies
+
 from . import inputs
 from .call import Call, segment
 from .inputs import Id
@@ -86,7 +87,7 @@ class InteractionRoutes:
         return Call("POST", "/interactions", body=named)
 
     @route
-    def list_interactions(self, user_id: Id, **page: Unpack[inputs.Page]) -> Call[stored.Interactions]:
+    def list_interactions(self, user_id: Id, **page: Unpack[inputs.Page]) -> Call[replies.Interactions]:
         return Call("GET", f"/users/{segment(user_id)}/interactions", page)
 
     @route
@@ -119,11 +120,11 @@ class CatalogueRoutes:
         return Call("PATCH", "/items", body=patches)
 
     @route
-    def get_item(self, item_id: Id) -> Call[stored.StoredItem]:
+    def get_item(self, item_id: Id) -> Call[replies.StoredItem]:
         return Call("GET", f"/items/{segment(item_id)}")
 
     @route
-    def put_item(self, item_id: Id, **fields: Unpack[inputs.ItemFields]) -> Call[stored.SavedItem]:
+    def put_item(self, item_id: Id, **fields: Unpack[inputs.ItemFields]) -> Call[replies.SavedItem]:
         return Call("PUT", f"/items/{segment(item_id)}", body=fields)
 
     @route
@@ -131,11 +132,11 @@ class CatalogueRoutes:
         return Call("DELETE", f"/items/{segment(item_id)}", repeatable=False)
 
     @route
-    def get_user(self, user_id: Id) -> Call[stored.StoredUser]:
+    def get_user(self, user_id: Id) -> Call[replies.StoredUser]:
         return Call("GET", f"/users/{segment(user_id)}")
 
     @route
-    def put_user(self, user_id: Id, **fields: Unpack[inputs.UserFields]) -> Call[stored.SavedUser]:
+    def put_user(self, user_id: Id, **fields: Unpack[inputs.UserFields]) -> Call[replies.SavedUser]:
         return Call("PUT", f"/users/{segment(user_id)}", body=fields)
 
     @route
@@ -149,32 +150,32 @@ class CatalogueRoutes:
 
 class AdminRoutes:
     @route
-    def retrain(self, **request: Unpack[inputs.TrainingRequest]) -> Call[stored.Job]:
+    def retrain(self, **request: Unpack[inputs.TrainingRequest]) -> Call[replies.Job]:
         return Call("POST", "/admin/retrain", body=request, repeatable=False)
 
     @route
-    def import_files(self, /, *paths: str | Path, **options: Any) -> Call[stored.Job]:
+    def import_files(self, /, *paths: str | Path, **options: Any) -> Call[replies.Job]:
         """The options are those of `kgrec import`, such as `dry_run=True`."""
         return Call("POST", "/admin/import", body=options, files=list(map(Path, paths)), repeatable=False)
 
     @route
-    def list_jobs(self, *, limit: int = 20) -> Call[stored.Jobs]:
+    def list_jobs(self, *, limit: int = 20) -> Call[replies.Jobs]:
         return Call("GET", "/admin/jobs", {"limit": limit})
 
     @route
-    def get_job(self, job_id: int) -> Call[stored.Job]:
+    def get_job(self, job_id: int) -> Call[replies.Job]:
         return Call("GET", f"/admin/jobs/{segment(job_id)}")
 
     @route
-    def cancel_job(self, job_id: int) -> Call[stored.Job]:
+    def cancel_job(self, job_id: int) -> Call[replies.Job]:
         return Call("DELETE", f"/admin/jobs/{segment(job_id)}")
 
     @route
-    def list_models(self) -> Call[stored.Models]:
+    def list_models(self) -> Call[replies.Models]:
         return Call("GET", "/admin/models")
 
     @route
-    def activate_model(self, version: str | int) -> Call[stored.Models]:
+    def activate_model(self, version: str | int) -> Call[replies.Models]:
         return Call("POST", f"/admin/models/{segment(version)}/activate")
 
 

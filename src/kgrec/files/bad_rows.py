@@ -5,8 +5,9 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import InvalidInput
-from ..wording import shown
+from kgrec.errors import InvalidInput
+from kgrec.wording import shown
+
 from .table import Table
 from .workspace import Workspace
 from .writing import cells_of

@@ -1,8 +1,9 @@
 """From files to rows that are ready to store, in two passes: what each table is, then what it holds."""
 
-from ..errors import InvalidInput
-from ..settings import Settings
-from ..store.imports.turn import Report
+from kgrec.errors import InvalidInput
+from kgrec.settings import Settings
+from kgrec.store.imports.turn import Report
+
 from .columns import Mapped, UnknownColumns, check_named_columns_exist, is_graph, map_columns
 from .kinds import catalogue, events, triples
 from .kinds.typed import Prepared

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..errors import InvalidInput
-from ..wording import first_few, shown
+from kgrec.errors import InvalidInput
+from kgrec.wording import first_few, shown
+
 from .names import MEASURES, NAMES, normal
 from .options import ImportOptions
 from .table import Table

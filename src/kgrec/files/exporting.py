@@ -3,9 +3,10 @@
 import shutil
 from pathlib import Path
 
-from ..settings import Settings
-from ..store import exports, tables
-from ..store.database import Database
+from kgrec.settings import Settings
+from kgrec.store import exports, tables
+from kgrec.store.database import Database
+
 from .kinds import identity
 from .options import ExportKind
 from .workspace import Workspace, literal, temporary_workspace
@@ -53,7 +54,7 @@ def _stored(workspace: Workspace, database: Database, kind: ExportKind) -> tuple
 def _embeddings(
     workspace: Workspace, database: Database, settings: Settings, number: str
 ) -> tuple[str, dict[str, str]]:
-    from ..bundle.embeddings import active_embeddings
+    from .embeddings import active_embeddings
 
     found = active_embeddings(database, settings)
     rows = (

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..errors import InvalidInput
+from kgrec.errors import InvalidInput
+
 from .bad_rows import BadRows
 from .columns import Mapped, id_columns, listed
 from .kinds.typed import Typing

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import InvalidInput
-from ..settings import Settings
-from ..store import changes
-from ..store.database import Database
-from ..store.imports import undo
-from ..store.imports.draft import Draft
-from ..store.imports.turn import Report, Turn, take_turn
-from ..wording import counted
+from kgrec.errors import InvalidInput
+from kgrec.settings import Settings
+from kgrec.store import changes
+from kgrec.store.database import Database
+from kgrec.store.imports import undo
+from kgrec.store.imports.draft import Draft
+from kgrec.store.imports.turn import Report, Turn, take_turn
+from kgrec.wording import counted
+
 from .bad_rows import BadRows
 from .checking import prepare_tables, read_tables
 from .kinds.typed import Prepared

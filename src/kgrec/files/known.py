@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..store.database import Database
-from ..store.imports.known import known_ids
-from ..wording import counted, shown
+from kgrec.store.database import Database
+from kgrec.store.imports.known import known_ids
+from kgrec.wording import counted, shown
+
 from .summary import Coverage
 from .workspace import Workspace
 

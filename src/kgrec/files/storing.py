@@ -2,22 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sized
-from typing import TypeVar
 
 import sqlalchemy as sa
 
-from ..store import tables
-from ..store.database import Database
-from ..store.imports import records
-from ..store.imports.draft import Draft
-from ..store.imports.rows import stored_ids
-from ..store.imports.turn import BATCH_ROWS, Report
+from kgrec.store import tables
+from kgrec.store.database import Database
+from kgrec.store.imports import records
+from kgrec.store.imports.draft import Draft
+from kgrec.store.imports.rows import stored_ids
+from kgrec.store.imports.turn import BATCH_ROWS, Report
+
 from .kinds import catalogue
 from .kinds.typed import Prepared
 from .summary import Outcome
 from .workspace import Workspace
-
-Batch = TypeVar("Batch", bound=Sized)
 
 TABLES = {"interactions": tables.events, "triples": tables.triples}
 
@@ -70,7 +68,7 @@ class Storing:
             counts.update(merge.outcome for merge in merges)
         return counts
 
-    def _reported(self, batches: Iterable[Batch]) -> Iterator[Batch]:
+    def _reported[Batch: Sized](self, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:
             yield batch
             self._done += len(batch)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from ..wording import counted, first_few, shown
+from kgrec.wording import counted, first_few, shown
 
 
 class FileSummary(BaseModel):

@@ -12,7 +12,8 @@ from typing import Any
 
 import duckdb
 
-from ..errors import Unavailable
+from kgrec.errors import Unavailable
+
 from . import limits
 
 MEMORY = "300MB"  # the rest spills to the folder
@@ -84,7 +85,7 @@ class Workspace:
     def batches(self, sql: str, size: int = 10_000) -> Iterator[list[tuple[Any, ...]]]:
         return self._readers.enter_context(closing(self._batches(sql, size)))
 
-    def _batches(self, sql: str, size: int) -> Generator[list[tuple[Any, ...]], None, None]:
+    def _batches(self, sql: str, size: int) -> Generator[list[tuple[Any, ...]]]:
         """The next batch is fetched while the caller waits for the store to take this one."""
         with self._connection.cursor() as cursor, ThreadPoolExecutor(1) as fetcher:
             cursor.execute("SET streaming_buffer_size = '16MB'")  # so DuckDB works ahead of the caller

@@ -10,8 +10,9 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from ..errors import InvalidInput
-from ..facts import as_text
+from kgrec.data.facts import as_text
+from kgrec.errors import InvalidInput
+
 from .spreadsheets import guarded
 
 

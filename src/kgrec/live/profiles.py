@@ -8,12 +8,12 @@ from dataclasses import replace
 import numpy as np
 from cachetools import LRUCache
 
-from ..bundle.data import TrainedData
-from ..feedback import Feedback
-from ..history import NO_EVENTS, Events, Profile, time_order
-from ..records import Action
-from ..store.histories import StoredUser
-from .catalogue import UNKNOWN, Catalogue
+from kgrec.bundle.data import TrainedData
+from kgrec.data.catalogue import UNKNOWN, Catalogue
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import NO_EVENTS, Events, Profile, time_order
+from kgrec.schema.records import Action
+from kgrec.store.histories import StoredUser
 
 # Changes are noted by hash, so memory is fixed however many users change. A collision costs one query.
 SLOTS = 2**18

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from .catalogue import Catalogue
+from kgrec.data.catalogue import Catalogue
 
 WORD = re.compile(r"\w+")
 

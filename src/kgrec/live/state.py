@@ -1,22 +1,24 @@
 """One model version together with the present data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import cached_property
 from itertools import islice
 from typing import Self
 
-from ..arrays import Ints
-from ..bundle.data import TrainedData
-from ..bundle.format import Bundle
-from ..bundle.parts import DATA
-from ..bundle.storage import Storage
-from ..feedback import Feedback
-from ..history import Profile
-from ..settings import Settings
-from ..store import changes
-from ..store.changes import Head, Update
-from ..store.database import Database
-from ..store.histories import load_users
-from .catalogue import Catalogue
+from kgrec.bundle.data import TrainedData
+from kgrec.bundle.format import Bundle
+from kgrec.bundle.parts import DATA
+from kgrec.bundle.storage import Storage
+from kgrec.data.catalogue import Catalogue
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import Profile
+from kgrec.ranking.recommender import Recommender
+from kgrec.settings import Settings
+from kgrec.store import changes
+from kgrec.store.changes import Head, Update
+from kgrec.store.database import Database
+from kgrec.store.histories import load_users
+
 from .profiles import Profiles
 
 ITEMS_AT_ONCE = 5_000  # a process keeps the memory that it once needed
@@ -31,10 +33,9 @@ class Live:
         self.revision = head.revision
         self.is_ahead = False  # of the database, as after a restore or a failover to a lagging replica
         self.trained = trained = TrainedData(bundle.parts[DATA]) if bundle else None
-        self.feedback = Feedback(trained.type_names if trained else [None], settings.meanings())
-        self.catalogue = Catalogue(trained)
+        self.feedback = Feedback(trained.type_names if trained else [None], settings.event_types)
+        self.catalogue = Catalogue(trained.items() if trained else None)
         self.profiles = Profiles(trained, self.catalogue, self.feedback, head.revision)
-        self.on_redescribed: list[Callable[[Ints], None]] = []
         self.profiles.note_changes(changes.changed_users(database, trained.revision) if trained else ())
         states = changes.changed_items(database, 0)
         while page := list(islice(states, ITEMS_AT_ONCE)):
@@ -46,14 +47,17 @@ class Live:
         head = changes.head(database)
         return cls(database, settings, head, Storage(settings).open(head.checksum) if head.checksum else None)
 
+    @cached_property
+    def recommender(self) -> Recommender:
+        return Recommender(self.bundle, self.catalogue, self.feedback, self.settings.rating_scale)
+
     def read_changes(self) -> Update:
         return changes.update_since(self.database, self.revision)
 
     def apply(self, update: Update) -> None:
         self.profiles.note_changes(update.users)
-        if update.items and len(rows := self.catalogue.update(update.items)):
-            for listener in self.on_redescribed:
-                listener(rows)
+        if update.items:
+            self.catalogue.update(update.items)
         self.is_ahead |= update.head.revision < self.revision
         self.revision = max(self.revision, update.head.revision)
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .. import cores
-from ..arrays import Array, Ints
-from ..history import Profile
-from ..rating.predictor import Predictor
-from ..rules.scored import Scored, best
+from kgrec.data.history import Profile
+from kgrec.kernels import cores
+from kgrec.kernels.arrays import Array, Ints
+from kgrec.rating.predictor import Predictor
+from kgrec.rules.scored import Scored, best
+
 from .model import POOL, Model, Pool, Query
 
 

@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..bundle.format import Part
-from ..bundle.item_facts import ATTRIBUTE, attribute_key, trained_facts
-from ..bundle.texts import Vocabulary
-from ..facts import FactScheme
-from ..live.catalogue import ItemMap
-from ..live.state import Live
+from kgrec.bundle.format import Part
+from kgrec.bundle.item_facts import ATTRIBUTE, attribute_key, trained_facts
+from kgrec.bundle.texts import Vocabulary
+from kgrec.data.catalogue import Catalogue, ItemMap
+from kgrec.data.facts import FactScheme
+from kgrec.kernels.arrays import Floats, Ints
 
 CACHED_ITEMS = 10_000
 
@@ -30,8 +29,8 @@ class Link(NamedTuple):
 
 
 class Content:
-    def __init__(self, live: Live, part: Part | None, items: ItemMap | None) -> None:
-        self._catalogue, self._part, self._items = live.catalogue, part, items
+    def __init__(self, catalogue: Catalogue, part: Part | None, items: ItemMap | None) -> None:
+        self._catalogue, self._part, self._items = catalogue, part, items
         self.scheme = FactScheme(part.info["buckets"] if part else {})
         self._attributes = lru_cache(CACHED_ITEMS)(self._of_attributes)
         self.triple_links = lru_cache(CACHED_ITEMS)(self._of_triples)

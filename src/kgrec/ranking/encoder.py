@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, read_only
-from ..bundle.format import Part
-from ..bundle.texts import Vocabulary
-from ..compiling import kernel
-from ..facts import FactScheme
-from ..history import Profile
+from kgrec.bundle.format import Part
+from kgrec.bundle.texts import Vocabulary
+from kgrec.data.facts import FactScheme
+from kgrec.data.history import Profile
+from kgrec.kernels.arrays import Floats, Ints, read_only
+from kgrec.kernels.compiling import kernel
+
 from .network import Network, Person, Transposes, backward, forward
 
 

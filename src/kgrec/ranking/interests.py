@@ -5,8 +5,9 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from ..replies import Interest
-from ..rules.syntax import quoted
+from kgrec.rules.syntax import quoted
+from kgrec.schema.replies import Interest
+
 from .auto.opinions import Opinions
 from .content import Content, Link
 

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
-from ..history import Profile
-from ..live.catalogue import ItemMap
-from ..rules.scored import Scored, best
+from kgrec.data.catalogue import ItemMap
+from kgrec.data.history import Profile
+from kgrec.kernels.arrays import Array, Floats, Ints
+from kgrec.kernels.matmul import dots
+from kgrec.rules.scored import Scored, best
+
 from .encoder import UserEncoder
 from .model import POOL, Influence, Model, Pool, Query
 from .network import Person
-from .products import dots
 from .retrieval import Index, retrieve
 
 

@@ -4,26 +4,24 @@ import hashlib
 from abc import ABC, abstractmethod
 from array import array
 from collections.abc import Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from ..arrays import Array, Floats, Ints
-from ..history import Profile
-from ..live.catalogue import UNKNOWN, ItemMap
-from ..rules.scored import NOTHING, Scored
+from kgrec.data.catalogue import UNKNOWN, ItemMap
+from kgrec.data.history import Profile
+from kgrec.kernels.arrays import Array, Floats, Ints
+from kgrec.rules.scored import NOTHING, Scored
 
 POOL = 100
 
-Taste = TypeVar("Taste")
 
-
-class Query(NamedTuple, Generic[Taste]):
+class Query[Taste](NamedTuple):
     taste: Taste  # whatever the model makes of a profile
     hidden: Ints  # model rows
     inputs: Sequence[Array | bytes]  # all that the pool depends on, besides the bundle
 
     def digest(self) -> str:
         lengths = array("q", map(len, self.inputs))
-        return hashlib.sha256(b"".join([lengths, *self.inputs])).hexdigest()[:32]  # type: ignore[list-item]
+        return hashlib.sha256(b"".join([lengths, *self.inputs])).hexdigest()[:32]
 
 
 class Pool(NamedTuple):
@@ -40,7 +38,7 @@ class Influence(NamedTuple):
     amounts: Floats  # [listed, history]
 
 
-class Model(ABC, Generic[Taste]):
+class Model[Taste](ABC):
     """Ranks in two tiers: a pool of the best few, which is worth caching, and the rest, which few need."""
 
     items: ItemMap

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..compiling import kernel
-from ..intrinsics import prefetch_row
-from .products import columns_of, dot, normalise, times, times_rows
+from kgrec.kernels.arrays import Floats, Ints
+from kgrec.kernels.compiling import kernel
+from kgrec.kernels.intrinsics import prefetch_row
+from kgrec.kernels.matmul import columns_of, dot, normalise, times, times_rows
 
 ATTENTION_SLOPE = np.float32(0.2)
 

@@ -5,10 +5,10 @@ from itertools import repeat
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
-from ..bundle.format import Part
-from ..live.catalogue import UNKNOWN
-from ..live.state import Live
+from kgrec.bundle.format import Part
+from kgrec.data.catalogue import UNKNOWN, Catalogue
+from kgrec.kernels.arrays import Floats, Ints, Mask
+
 from .content import Content
 from .kdgat import KdgatModel
 
@@ -17,15 +17,15 @@ MOST_CONTENDERS = 2_000
 
 
 class Newcomers:
-    def __init__(self, live: Live, part: Part, content: Content, kdgat: KdgatModel) -> None:
-        self.catalogue, self._content, self._items = live.catalogue, content, kdgat.items
+    def __init__(self, catalogue: Catalogue, part: Part, content: Content, kdgat: KdgatModel) -> None:
+        self.catalogue, self._content, self._items = catalogue, content, kdgat.items
         self._arrays, self._usual_size, self._encoder = part.arrays, part.info["usual_size"], kdgat.encoder
         self._slots: dict[int, int] = {}
         self._vectors = np.zeros((16, len(part.arrays["intercept"])), np.float32)
         self._priorities = np.full(16, np.nan)  # NaN where no known fact places the item
         self._contenders: tuple[Ints, Floats] | None = None
         self._place(np.arange(len(self.catalogue), dtype=np.int32))
-        live.on_redescribed.append(self._place)
+        catalogue.on_redescribed.append(self._place)
 
     def among(self, rows: Ints) -> tuple[Ints, Floats]:
         """Those of these catalogue rows that facts place, and their vectors."""

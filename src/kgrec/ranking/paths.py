@@ -9,12 +9,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..bundle.item_facts import attribute_key, entity_key
-from ..history import Profile
-from ..replies import Edge, Node, Subgraph
-from ..rules.options import RecommendOptions
-from ..rules.syntax import quoted
-from ..store.graph import MOST_PEERS, Arm
+from kgrec.bundle.item_facts import attribute_key, entity_key
+from kgrec.data.facts import MOST_PEERS, Arm
+from kgrec.data.history import Profile
+from kgrec.rules.syntax import quoted
+from kgrec.schema.options import RecommendOptions
+from kgrec.schema.replies import Edge, Node, Subgraph
+
 from .reasons import is_opaque, words_of
 from .recommender import Recommender
 
@@ -48,7 +49,7 @@ def sources_of(recommender: Recommender, profile: Profile, row: int) -> list[int
 
 class Surroundings:
     def __init__(self, recommender: Recommender, row: int, arms: Sequence[Arm]) -> None:
-        self._recommender, self._catalogue = recommender, recommender.live.catalogue
+        self._recommender, self._catalogue = recommender, recommender.catalogue
         self._row, self._arms, self._links = row, arms, recommender.content.links(row)
 
     def neighbourhood(self, limit: int) -> Subgraph:

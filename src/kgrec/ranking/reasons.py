@@ -7,14 +7,16 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
-from ..compiling import kernel
-from ..history import Profile
-from ..live.state import Live
-from ..rating.scale import Scale
-from ..replies import Reason
+from kgrec.data.catalogue import Catalogue
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import Profile
+from kgrec.data.scale import Scale
+from kgrec.kernels.arrays import Floats, Ints, Mask
+from kgrec.kernels.compiling import kernel
+from kgrec.kernels.hash_tables import ANY_ROW, claimed, slot_of, table
+from kgrec.schema.replies import Reason
+
 from .auto.opinions import Opinions, opinions_of, verdicts_of
-from .auto.slots import ANY_ROW, claimed, slot_of, table
 from .content import Content, Link
 from .model import Influence
 
@@ -30,10 +32,12 @@ class Citations(NamedTuple):
 
 
 class Reasons:
-    def __init__(self, live: Live, content: Content, scale: Scale | None) -> None:
+    def __init__(
+        self, catalogue: Catalogue, feedback: Feedback, content: Content, scale: Scale | None
+    ) -> None:
         self._catalogue, self._feedback, self._content, self._scale = (
-            live.catalogue,
-            live.feedback,
+            catalogue,
+            feedback,
             content,
             scale,
         )

@@ -7,21 +7,22 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .. import cores
-from ..arrays import Floats, Ints
-from ..bundle.index import VectorIndex
-from ..bundle.parts import AUTO, CONTENT, KDGAT, RATINGS
-from ..bundle.texts import Texts
-from ..history import NO_EVENTS, Profile
-from ..live.catalogue import ItemMap
-from ..live.state import Live
-from ..rating.predictor import Predictor
-from ..rating.scale import Scale
-from ..records import Action
-from ..replies import Interest, Reason
-from ..rules.options import ListOptions, RecommendOptions, SimilarOptions
-from ..rules.pages import Pages
-from ..rules.scored import NOTHING, Scored, best
+from kgrec.bundle.format import Bundle
+from kgrec.bundle.index import VectorIndex
+from kgrec.bundle.parts import AUTO, CONTENT, KDGAT, RATINGS
+from kgrec.bundle.texts import Texts
+from kgrec.data.catalogue import Catalogue, ItemMap
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import Events, Profile
+from kgrec.data.scale import Scale
+from kgrec.kernels import cores
+from kgrec.kernels.arrays import Floats, Ints
+from kgrec.rating.predictor import Predictor
+from kgrec.rules.pages import Pages
+from kgrec.rules.scored import NOTHING, Scored, best
+from kgrec.schema.options import ListOptions, RecommendOptions, SimilarOptions
+from kgrec.schema.replies import Interest, Reason
+
 from .auto.model import AutoModel
 from .auto.opinions import opinions_of
 from .by_rating import ByRatingModel
@@ -70,45 +71,52 @@ def pools_for(requests: Sequence[Prepared]) -> list[Pool | None]:
 
 
 class Recommender:
-    def __init__(self, live: Live) -> None:
-        self.live, parts = live, live.bundle.parts if live.bundle else {}
-        self._checksum = live.bundle.checksum if live.bundle else ""
+    def __init__(
+        self,
+        bundle: Bundle | None,
+        catalogue: Catalogue,
+        feedback: Feedback,
+        scale: tuple[float, float] | None,
+    ) -> None:
+        self.bundle, self.catalogue, self.feedback = bundle, catalogue, feedback
+        parts = bundle.parts if bundle else {}
+        self._checksum = bundle.checksum if bundle else ""
         self.models: dict[str, Model[Any]] = {}
         self.indexes: list[VectorIndex] = []
         self.similarity: Similarity | None = None
-        self.scale = Scale(*live.settings.rating_scale) if live.settings.rating_scale else None
-        if live.bundle and KDGAT in parts:
-            index = VectorIndex(live.bundle, KDGAT, "items")
-            items = ItemMap(live.catalogue, Texts(parts[KDGAT].arrays, "item_ids"))
+        self.scale = Scale(*scale) if scale else None
+        if bundle and KDGAT in parts:
+            index = VectorIndex(bundle, KDGAT, "items")
+            items = ItemMap(catalogue, Texts(parts[KDGAT].arrays, "item_ids"))
             kdgat = KdgatModel(UserEncoder(parts[KDGAT]), index, items)
-            self.content = Content(live, parts[CONTENT], items)
-            newcomers = Newcomers(live, parts[CONTENT], self.content, kdgat)
-            auto = AutoModel(parts[AUTO], kdgat, self.content, newcomers, live.feedback, self.scale)
+            self.content = Content(catalogue, parts[CONTENT], items)
+            newcomers = Newcomers(catalogue, parts[CONTENT], self.content, kdgat)
+            auto = AutoModel(parts[AUTO], kdgat, self.content, newcomers, feedback, self.scale)
             self.scale = auto.scale
             self.models |= {"kdgat": kdgat, "auto": auto}
-            self.similarity = Similarity(live.bundle, kdgat, newcomers)
+            self.similarity = Similarity(bundle, kdgat, newcomers)
             self.indexes = [index, self.similarity.item_index, self.similarity.user_index]
         else:
-            self.content = Content(live, None, None)
-        self._predictor = Predictor(live) if RATINGS in parts else None
+            self.content = Content(catalogue, None, None)
+        self._predictor = Predictor(bundle, catalogue) if RATINGS in parts else None
         if self._predictor:
             self.models["kg-lstm-usercf"] = ByRatingModel(self._predictor)
             self.indexes.append(self._predictor.user_index)
-        self.pages = Pages(live, self._likeness)
-        self.reasons = Reasons(live, self.content, self.scale)
+        self.pages = Pages(catalogue, self._likeness)
+        self.reasons = Reasons(catalogue, feedback, self.content, self.scale)
 
     @property
     def predictor(self) -> Predictor:
-        return self._predictor or Predictor(self.live)  # which says why there is no such model
+        return self._predictor or Predictor(
+            self.bundle, self.catalogue
+        )  # which says why there is no such model
 
     def warm_up(self) -> None:
         """Load every kernel and build every lazy index, so that the first request is as quick as the rest."""
-        _ = self.pages.fields, self.live.catalogue.id_order
+        _ = self.pages.fields, self.catalogue.id_order
         for name, model in self.models.items():
-            item_id = self.live.catalogue.ids[model.items.to_catalogue[0]]
-            profile = self.live.profiles.extended(
-                Profile(NO_EVENTS, {}), [Action(item_id=item_id, rating=self.scale.high if self.scale else 1)]
-            )
+            item, rating = model.items.to_catalogue[:1], self.scale.high if self.scale else 1
+            profile = Profile(Events(item, np.full(1, rating, np.float32), np.zeros(1), item * 0), {})
             self.recommend(
                 [profile], RecommendOptions.model_validate({"model": name, "explain": True, "k": POOL + 1})
             )
@@ -121,7 +129,7 @@ class Recommender:
         return list(map(self.explained, requests, pages, cores.each(self.citations, requests, pages)))
 
     def prepare(self, profile: Profile, options: RecommendOptions) -> Prepared:
-        if options.model == "kg-lstm-usercf" and self.live.bundle:
+        if options.model == "kg-lstm-usercf" and self.bundle:
             _ = self.predictor  # says why, if training skipped it
         hidden, model = self._hidden(profile, options.include_seen), self.models.get(options.model)
         while model:
@@ -154,7 +162,7 @@ class Recommender:
         return page
 
     def similar_items(self, item_id: str, profile: Profile, options: SimilarOptions) -> Listing:
-        anchor, similarity = self.live.catalogue.row_of(item_id), self.similarity
+        anchor, similarity = self.catalogue.row_of(item_id), self.similarity
         hidden = self._hidden(profile, options.include_seen)
         left_out = np.concatenate([hidden, self.pages.variants_of(anchor)])
         together = similarity.together(anchor) if similarity and options.kind == "together" else NOTHING
@@ -182,14 +190,14 @@ class Recommender:
 
     def interests(self, profile: Profile, count: int, attribute: str | None) -> list[Interest]:
         return interests_of(
-            opinions_of(profile.events, self.live.feedback, self.scale), self.content, count, attribute
+            opinions_of(profile.events, self.feedback, self.scale), self.content, count, attribute
         )
 
     def _hidden(self, profile: Profile, include_seen: bool) -> Ints:
-        return NOTHING.rows if include_seen else self.live.feedback.hidden(profile.events, time.time())
+        return NOTHING.rows if include_seen else self.feedback.hidden(profile.events, time.time())
 
     def _popular(self, options: ListOptions, left_out: Ints) -> Listing:
-        catalogue = self.live.catalogue
+        catalogue = self.catalogue
         rows = catalogue.most_popular
         head = best(Scored(rows, catalogue.popularity[rows]), len(rows), catalogue.id_order)
         items = self.pages.page(head, lambda rows: NOTHING, options, left_out)

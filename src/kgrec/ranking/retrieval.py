@@ -9,9 +9,9 @@ from typing import Protocol
 
 import numpy as np
 
-from ..arrays import Floats, Ints, read_only
-from ..compiling import kernel
-from ..rules.scored import best_unordered
+from kgrec.kernels.arrays import Floats, Ints, read_only
+from kgrec.kernels.compiling import kernel
+from kgrec.rules.scored import best_unordered
 
 Found = tuple[int, Floats, Ints]  # a query's position, and scores and rows in no order
 

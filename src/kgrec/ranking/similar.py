@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, unit_rows
-from ..bundle.format import Bundle
-from ..bundle.index import VectorIndex
-from ..bundle.parts import AUTO, KDGAT
-from ..history import Profile
-from ..rules.scored import NOTHING, Scored, best
+from kgrec.bundle.format import Bundle
+from kgrec.bundle.index import VectorIndex
+from kgrec.bundle.parts import AUTO, KDGAT
+from kgrec.data.history import Profile
+from kgrec.kernels.arrays import Floats, Ints, unit_rows
+from kgrec.kernels.matmul import dots
+from kgrec.rules.scored import NOTHING, Scored, best
+
 from .kdgat import KdgatModel
 from .model import POOL
 from .newcomers import Newcomers
-from .products import dots
 from .retrieval import retrieve
 
 PERSONAL_SHARE = 0.35

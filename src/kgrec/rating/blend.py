@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
-from ..compiling import kernel
+from kgrec.kernels.arrays import Floats
+from kgrec.kernels.compiling import kernel
 
 NARROWEST = 0.05
 # The part that each row of `correction_terms` comes from.

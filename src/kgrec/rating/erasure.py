@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import offsets_of
-from ..bundle.format import Part
-from ..bundle.texts import Texts, pack
+from kgrec.bundle.format import Part
+from kgrec.bundle.texts import Texts, pack
+from kgrec.kernels.arrays import offsets_of
 
 BY_USER = ("user_sizes", "user_vectors", "user_states", "user_digests")
 BY_RATING = ("rater_ratings", "rater_deviations")

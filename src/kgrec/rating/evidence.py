@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..history import Profile
-from ..store import catalogue
-from ..store.database import Database
+from kgrec.data.history import Profile
+from kgrec.kernels.arrays import Floats, Ints
+from kgrec.schema.replies import Evidence, Source
+
 from .neighbours import Likeness
 from .predictor import Predictor
-from .replies import Evidence, Source
 
 MOST_NAMED = 10
 WITHOUT_NEIGHBOURS: dict[Source, str] = {
@@ -24,7 +23,7 @@ WITHOUT_NEIGHBOURS: dict[Source, str] = {
 def evidence_for(
     predictor: Predictor, profile: Profile, items: Ints, sources: Sequence[Source], named: bool
 ) -> list[Evidence]:
-    """For each of one user's items. With `named`, pass it through `forget_deleted` before showing it."""
+    """For each of one user's items. With `named`, it may name users who were deleted since training."""
     likeness = predictor.likeness(profile)
     return [
         _of_neighbours(predictor, likeness, item, named)
@@ -32,14 +31,6 @@ def evidence_for(
         else _of_nobody(source, named)
         for item, source in zip(predictor.item_map.to_model(items).tolist(), sources, strict=True)
     ]
-
-
-def forget_deleted(database: Database, evidence: Sequence[Evidence]) -> None:
-    """Take out the users who were deleted after training, and are in the bundle until it is scrubbed."""
-    named = {user["user_id"] for each in evidence for user in each["users"]}
-    existing = catalogue.existing_ids(database, "user", list(named))
-    for each in evidence:
-        each["users"] = [user for user in each["users"] if user["user_id"] in existing]
 
 
 def _of_nobody(source: Source, named: bool) -> Evidence:

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
-from ..compiling import kernel
-from ..intrinsics import prefetch_row
+from kgrec.kernels.arrays import Array, Floats, Ints
+from kgrec.kernels.compiling import kernel
+from kgrec.kernels.intrinsics import prefetch_row
+
 from .raters import Ragged, Raters
 
 NOISE_PRIOR = 12.0  # a user's noise is shrunk to everyone's as if by this many ratings

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
-from ..compiling import kernel
-from ..intrinsics import prefetch
+from kgrec.kernels.arrays import Array, Floats, Ints
+from kgrec.kernels.compiling import kernel
+from kgrec.kernels.intrinsics import prefetch
+
 from .raters import Ragged, Raters
 
 

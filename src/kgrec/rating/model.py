@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, read_only, rows_of
-from ..bundle.format import Part
-from ..compiling import kernel
+from kgrec.bundle.format import Part
+from kgrec.data.scale import Scale
+from kgrec.kernels.arrays import Floats, read_only, rows_of
+from kgrec.kernels.compiling import kernel
+
 from .blend import Signals, estimates
 from .factors import Factors, Tastes
 from .graph import Graph
 from .neighbours import Neighbours
 from .raters import Ragged, Raters, ragged
-from .scale import Scale
 from .sequence import Lstm
 from .traits import Traits
 from .units import Units

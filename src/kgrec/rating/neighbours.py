@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
-from ..compiling import kernel
-from ..intrinsics import ones
+from kgrec.kernels.arrays import Array, Floats, Ints
+from kgrec.kernels.compiling import kernel
+from kgrec.kernels.intrinsics import ones
+
 from .raters import Ragged, Raters
 
 BISECTIONS = 30

@@ -3,21 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Generic, TypeVar
 
 import numpy as np
 
-from ..history import Profile
-from ..live.catalogue import Catalogue
+from kgrec.data.catalogue import Catalogue
+from kgrec.data.history import Profile
+from kgrec.schema.replies import Evidence, Prediction
+
 from .evidence import evidence_for
 from .predictor import Estimates, Predictor
 from .raters import Ragged, ragged
-from .replies import Evidence, Prediction
-
-UserId = TypeVar("UserId", bound=str | None)
 
 
-class Pairs(Generic[UserId]):
+class Pairs[UserId: str | None]:
     """Make it on the catalogue's thread. Its methods run on any, and take a profile for each of `users`."""
 
     def __init__(self, catalogue: Catalogue, user_ids: Sequence[UserId], item_ids: Sequence[str]) -> None:

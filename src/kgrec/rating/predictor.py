@@ -6,19 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import cores
-from ..arrays import Floats, Ints, offsets_of, unit_rows
-from ..bundle.index import VectorIndex
-from ..bundle.parts import DATA, RATINGS
-from ..bundle.texts import Vocabulary
-from ..errors import Conflict
-from ..history import Events, Profile
-from ..live.catalogue import ItemMap
-from ..live.state import Live
+from kgrec.bundle.format import Bundle
+from kgrec.bundle.index import VectorIndex
+from kgrec.bundle.parts import DATA, RATINGS
+from kgrec.bundle.texts import Vocabulary
+from kgrec.data.catalogue import Catalogue, ItemMap
+from kgrec.data.history import Events, Profile
+from kgrec.errors import Conflict
+from kgrec.kernels import cores
+from kgrec.kernels.arrays import Floats, Ints, offsets_of, unit_rows
+from kgrec.schema.replies import Prediction
+
 from .model import RatingModel
 from .neighbours import Likeness
 from .raters import NOBODY, Ragged, Raters, read_raters
-from .replies import Prediction
 from .sources import PERSONALIZED, SOURCES, Sources
 
 DECIMALS = 4
@@ -46,15 +47,15 @@ class Estimates(NamedTuple):
 class Predictor:
     """Thread-safe. Profiles and items are in the catalogue's rows."""
 
-    def __init__(self, live: Live) -> None:
+    def __init__(self, bundle: Bundle | None, catalogue: Catalogue) -> None:
         """Raises `Conflict`, which says why, if the version has no rating model."""
-        if not live.bundle or RATINGS not in live.bundle.parts:
-            skipped = live.bundle.parts[DATA].info["skipped"] if live.bundle else {}
+        if not bundle or RATINGS not in bundle.parts:
+            skipped = bundle.parts[DATA].info["skipped"] if bundle else {}
             why = skipped.get("ratings", "none has been trained yet; run `kgrec train`.")
             raise Conflict(f"There is no rating model: {why}")
-        self._bundle, part = live.bundle, live.bundle.parts[RATINGS]
+        self._bundle, part = bundle, bundle.parts[RATINGS]
         self.model = RatingModel(part)
-        self.item_map = ItemMap(live.catalogue, Vocabulary(part.arrays, "item_ids"))
+        self.item_map = ItemMap(catalogue, Vocabulary(part.arrays, "item_ids"))
         self.user_ids = Vocabulary(part.arrays, "user_ids")
         self._sources = Sources(self.model.arrays, bool(self.model.factors))
         self._warm_up()

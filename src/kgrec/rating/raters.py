@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints
-from ..compiling import kernel
-from ..history import Events
+from kgrec.data.history import Events
+from kgrec.kernels.arrays import Floats, Ints
+from kgrec.kernels.compiling import kernel
+
 from .units import Units
 
 NOBODY = -1

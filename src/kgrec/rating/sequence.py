@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..arrays import Array, Floats, Ints
-from ..compiling import kernel
+from kgrec.kernels.arrays import Array, Floats, Ints
+from kgrec.kernels.compiling import kernel
+
 from .raters import NOBODY, Ragged, Raters
 
 USER_DAMPING = 5.0  # a user's bias is shrunk as if by this many ordinary ratings

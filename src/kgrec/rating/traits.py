@@ -5,8 +5,8 @@ from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..arrays import Floats
-from ..facts import FactScheme
+from kgrec.data.facts import FactScheme
+from kgrec.kernels.arrays import Floats
 
 
 class Traits:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats
-from ..compiling import kernel
-from .scale import Scale
+from kgrec.data.scale import Scale
+from kgrec.kernels.arrays import Floats
+from kgrec.kernels.compiling import kernel
 
 
 class Units(NamedTuple):

@@ -9,7 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from kgrec.kernels.arrays import Floats, Ints
+
 from .scored import Scored
 
 DIVERSITY_WINDOW = 100

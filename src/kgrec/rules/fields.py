@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache
 
-from ..arrays import Ints, Mask
-from ..facts import as_text, values_of
-from ..live.catalogue import Catalogue
+from kgrec.data.catalogue import Catalogue
+from kgrec.data.facts import as_text, values_of
+from kgrec.kernels.arrays import Ints, Mask
+
 from .syntax import BadFilter, Comparison, Condition, Token, parse
 
 DAY = 86_400

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
-from ..errors import InvalidInput
-from ..live.state import Live
+from kgrec.data.catalogue import Catalogue
+from kgrec.errors import InvalidInput
+from kgrec.kernels.arrays import Floats, Ints, Mask
+from kgrec.schema.options import ListOptions
+
 from .arrangement import Order, boosted, diversified, one_per_group
 from .fields import FieldIndex
-from .options import ListOptions
 from .scored import Scored, best
 from .syntax import BadFilter, quoted
 
@@ -20,14 +21,14 @@ Scorer = Callable[[Ints], Scored]  # gives those of the rows that it has an opin
 
 
 class Pages:
-    def __init__(self, live: Live, similarity_of: Callable[[Ints], Floats]) -> None:
-        self._live, self._catalogue, self._similarity_of = live, live.catalogue, similarity_of
+    def __init__(self, catalogue: Catalogue, similarity_of: Callable[[Ints], Floats]) -> None:
+        self._catalogue, self._similarity_of = catalogue, similarity_of
 
     @cached_property
     def fields(self) -> FieldIndex:
         """Built on first use, since it reads every item."""
         index = FieldIndex(self._catalogue)
-        self._live.on_redescribed.append(index.reindex)
+        self._catalogue.on_redescribed.append(index.reindex)
         return index
 
     def page(self, head: Scored, rest: Scorer, options: ListOptions, left_out: Ints) -> Scored:

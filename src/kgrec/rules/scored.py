@@ -4,8 +4,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
-from ..compiling import kernel
+from kgrec.kernels.arrays import Floats, Ints, Mask
+from kgrec.kernels.compiling import kernel
 
 
 class Scored(NamedTuple):

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .. import limits
-from ..errors import InvalidInput
-from ..wording import shortened
+from kgrec.errors import InvalidInput
+from kgrec.schema import limits
+from kgrec.wording import shortened
 
 TOKEN = re.compile(
     r"""\s*(?:

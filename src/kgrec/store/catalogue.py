@@ -6,8 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..errors import InvalidInput, NotFound
-from ..records import Item, User
+from kgrec.errors import InvalidInput, NotFound
+from kgrec.schema.records import Item, User
+
 from . import changes, events, tables
 from .changes import Kind
 from .database import INSERTS, Database, chunks

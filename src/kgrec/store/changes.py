@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from kgrec.data.catalogue import ItemState
+
 from . import journal
 from .database import INSERTS, Database, chunks
 from .journal import Kind as Kind
@@ -18,19 +20,6 @@ class Head(NamedTuple):
     revision: int
     version: int | None
     checksum: str | None
-
-
-class ItemState(NamedTuple):
-    """An item as serving needs it. All but the first two are None for one that only events name."""
-
-    item_id: str
-    events: int
-    title: str | None
-    attributes: str | None  # JSON, left unparsed because few requests look inside
-    metadata: str | None
-    available: bool | None
-    group_id: str | None
-    deleted: bool | None
 
 
 HEAD = sa.select(state.c.revision, state.c.active_version, versions.c.checksum).outerjoin(

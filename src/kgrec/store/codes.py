@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Ints
+from kgrec.kernels.arrays import Ints
 
 
 class Codes(defaultdict[Any, int]):

@@ -4,19 +4,19 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Self, TypeVar
+from typing import Self
 
 import sqlalchemy as sa
+from filelock import FileLock
 from sqlalchemy.dialects import postgresql, sqlite
 
-from ..errors import InvalidInput, Unavailable
-from ..settings import Settings
-from . import journal, tables
-from .migrate import migrate
+from kgrec.errors import InvalidInput, Unavailable
+from kgrec.settings import Settings
 
-T = TypeVar("T")
+from . import journal, migrate, tables
 
 LOCK_WAIT_SECONDS = 30
+MIGRATION_LOCK = 0x6B67726563  # "kgrec"
 # Without the last two, a server that vanishes would hold a query for a quarter of an hour.
 POSTGRESQL_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 60_000}
 MOST_PARAMETERS = 8_192  # SQLite binds at most 32,766 in one statement
@@ -69,7 +69,7 @@ class Database:
             if not path.exists():
                 path.touch(mode=0o600)
             database = cls(sa.URL.create("sqlite", database=str(path)).render_as_string())
-        migrate(database)
+        database._migrate()
         return database
 
     def close(self) -> None:
@@ -107,6 +107,22 @@ class Database:
             with journal.entry(connection, revision):
                 yield connection, revision
 
+    def _migrate(self) -> None:
+        with self.connect() as connection:
+            if migrate.is_current(connection):
+                return
+        # Several processes may start at once: one migrates, and the others then find nothing to do.
+        if self.is_sqlite:
+            with FileLock(f"{self.url.database}.lock"):
+                with self.connect() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+                with self.transaction() as connection:
+                    migrate.upgrade(connection)
+        else:
+            with self.transaction() as connection:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
+                migrate.upgrade(connection)
+
     @contextmanager
     def _begun(self, begin: str) -> Iterator[sa.Connection]:
         with self.connect() as connection:
@@ -125,7 +141,7 @@ def insert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgr
     return INSERTS[connection.dialect.name](table)
 
 
-def chunks(values: Sequence[T]) -> Iterator[Sequence[T]]:
+def chunks[T](values: Sequence[T]) -> Iterator[Sequence[T]]:
     """Pieces for an IN list, filled up with repeats: a driver keeps a large statement for each length."""
     for start in range(0, len(values), MOST_PARAMETERS):
         piece = list(values[start : start + MOST_PARAMETERS])

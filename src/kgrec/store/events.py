@@ -11,7 +11,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..records import Event
+from kgrec.schema.records import Event
+
 from . import changes
 from .bulk import bulk_insert
 from .database import Database

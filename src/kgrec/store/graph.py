@@ -2,26 +2,18 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
+
+from kgrec.data.facts import MOST_PEERS, Arm
 
 from .database import Database
 from .tables import changes, existing, items, triple_is_visible, triples
 
 MOST_ARMS = 100  # in each direction
-MOST_PEERS = 40
 BETWEEN_IDS = "\x1f"  # which no id may hold
 ENDS = {True: (triples.c.head, triples.c.tail), False: (triples.c.tail, triples.c.head)}
-
-
-class Arm(NamedTuple):
-    """One of an item's triples, and who else has the same relation to the same entity."""
-
-    relation: str
-    entity: str
-    outgoing: bool  # the item is the head
-    peers: list[str]
 
 
 def arms_of(database: Database, item_id: str, among: Sequence[str] | None = None) -> list[Arm]:

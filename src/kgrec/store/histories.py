@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from ..history import NO_EVENTS, Events, time_order
+from kgrec.data.history import NO_EVENTS, Events, time_order
+
 from .codes import Codes
 from .database import Database, chunks
 from .tables import changes, event_is_visible, events, users

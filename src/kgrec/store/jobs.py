@@ -6,7 +6,8 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from ..errors import Conflict, KgrecError, NotFound
+from kgrec.errors import Conflict, KgrecError, NotFound
+
 from .counts import event_count
 from .database import Database, keep_writers_out
 from .tables import jobs

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from ..errors import InvalidInput
-from ..settings import Settings
+from kgrec.errors import InvalidInput
+from kgrec.settings import Settings
+
 from .database import Database, insert
 from .tables import keys
 

@@ -4,35 +4,18 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
-from filelock import FileLock
 
+from kgrec.errors import Conflict
 from kgrec.migrations import HEAD
-
-from ..errors import Conflict
 
 if TYPE_CHECKING:
     from alembic.config import Config
 
-    from .database import Database
 
-ADVISORY_LOCK = 0x6B67726563  # "kgrec"
-
-
-def migrate(database: "Database") -> None:
-    with database.connect() as connection:
-        if _revision(connection) == HEAD and (not database.is_sqlite or _has_write_ahead_log(connection)):
-            return
-    # Several processes may start at once: one migrates, and the others then find nothing to do.
-    if database.is_sqlite:
-        with FileLock(f"{database.url.database}.lock"):
-            with database.connect() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-            with database.transaction() as connection:
-                _upgrade(connection)
-    else:
-        with database.transaction() as connection:
-            connection.execute(sa.select(sa.func.pg_advisory_xact_lock(ADVISORY_LOCK)))
-            _upgrade(connection)
+def is_current(connection: sa.Connection) -> bool:
+    """Return whether the database needs no migration, and has its write-ahead log if it is SQLite."""
+    is_sqlite = connection.dialect.name == "sqlite"
+    return _revision(connection) == HEAD and (not is_sqlite or _has_write_ahead_log(connection))
 
 
 def alembic_config(connection: sa.Connection) -> "Config":
@@ -55,7 +38,8 @@ def _revision(connection: sa.Connection) -> str | None:
     return revision
 
 
-def _upgrade(connection: sa.Connection) -> None:
+def upgrade(connection: sa.Connection) -> None:
+    """Run the missing migrations, inside a transaction that no other migration runs beside."""
     from alembic import command
     from alembic.script import ScriptDirectory
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from ..arrays import Array, offsets_of
-from ..history import Events, Log, time_order
-from ..snapshot import Snapshot
+from kgrec.data.history import Events, Log, time_order
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Array, offsets_of
+
 from . import bulk
 from .codes import Codes
 from .database import Database

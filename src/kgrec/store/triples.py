@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Sequence
 
-from ..records import Triple
+from kgrec.schema.records import Triple
+
 from .bulk import bulk_insert
 from .database import Database
 from .imports import hidden

@@ -6,7 +6,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..errors import Conflict, NotFound
+from kgrec.errors import Conflict, NotFound
+
 from .database import Database, keep_writers_out
 from .tables import state, versions
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import jinja2
 
-from ..intervals import LEVEL, RESAMPLES
-from ..results import Evaluation
+from kgrec.training.evaluation.intervals import LEVEL, RESAMPLES
+from kgrec.training.evaluation.results import Evaluation
+
 from .findings import findings, method, warnings
 from .plots import plot
 from .sections import sections

@@ -2,13 +2,20 @@
 
 from datetime import UTC, datetime, timedelta
 
+from kgrec.training.evaluation.comparison import OURS
+from kgrec.training.evaluation.graph_study import SHUFFLED, WITH, WITHOUT
+from kgrec.training.evaluation.intervals import LEVEL, Estimate
+from kgrec.training.evaluation.rating_errors import MODEL
+from kgrec.training.evaluation.results import (
+    Evaluation,
+    GraphEffect,
+    GraphStudy,
+    NewItems,
+    Ranking,
+    RatingErrors,
+    Setup,
+)
 from kgrec.wording import counted
-
-from ..comparison import OURS
-from ..graph_study import SHUFFLED, WITH, WITHOUT
-from ..intervals import LEVEL, Estimate
-from ..rating_errors import MODEL
-from ..results import Evaluation, GraphEffect, GraphStudy, NewItems, Ranking, RatingErrors, Setup
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

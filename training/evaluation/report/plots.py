@@ -8,10 +8,11 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..comparison import OURS
-from ..graph_study import WITH
-from ..rating_errors import MODEL
-from ..results import Figures
+from kgrec.training.evaluation.comparison import OURS
+from kgrec.training.evaluation.graph_study import WITH
+from kgrec.training.evaluation.rating_errors import MODEL
+from kgrec.training.evaluation.results import Figures
+
 from .sections import Section
 
 ACCENT, PLAIN, TEXT, LINE = "#4b3fdb", "#7c8196", "#181a24", "#e7e8ee"

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from kgrec.training.evaluation.results import Evaluation, Figures, GraphStudy, Ranking, RatingErrors
 from kgrec.wording import counted
 
-from ..results import Evaluation, Figures, GraphStudy, Ranking, RatingErrors
 from .findings import among_new_items
 
 HEADINGS = {

@@ -3,7 +3,8 @@
 from rich.console import Console
 from rich.table import Column, Table
 
-from ..results import Evaluation
+from kgrec.training.evaluation.results import Evaluation
+
 from .findings import findings, method, warnings
 from .sections import sections
 

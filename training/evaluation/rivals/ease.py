@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from kgrec.arrays import Ints
+from kgrec.kernels.arrays import Ints
 
 from .lists import Histories, Leaders
 

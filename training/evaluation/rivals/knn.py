@@ -3,9 +3,9 @@
 import numpy as np
 import scipy.sparse as sp
 
-from kgrec.arrays import Ints
+from kgrec.kernels.arrays import Ints
+from kgrec.training.auto.matrices import neighbours
 
-from ...auto.matrices import neighbours
 from .lists import Histories, Leaders
 
 TARGETS_AT_ONCE = 500

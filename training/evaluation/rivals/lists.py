@@ -3,10 +3,10 @@
 import numpy as np
 import scipy.sparse as sp
 
-from kgrec.arrays import Floats, Ints
 from kgrec.bundle.data import recent_popularity
-from kgrec.feedback import Feedback
-from kgrec.snapshot import Snapshot
+from kgrec.data.feedback import Feedback
+from kgrec.data.snapshot import Snapshot
+from kgrec.kernels.arrays import Floats, Ints
 
 CELLS_AT_ONCE = 200_000  # few enough to stay in the processor's cache
 TIE_BREAK = 1e-9

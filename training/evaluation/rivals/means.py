@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from kgrec.arrays import Floats, Ints, damped_means
-from kgrec.history import Log
-from kgrec.rating.scale import Scale
-
-from ...ratings.directions import item_biases
+from kgrec.data.history import Log
+from kgrec.data.scale import Scale
+from kgrec.kernels.arrays import Floats, Ints, damped_means
+from kgrec.training.ratings.directions import item_biases
 
 DAMPING = 5.0
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ...errors import InvalidInput
-from ...wording import shown
-from ..options import ImportOptions
-from ..spreadsheets import unguarded
-from ..table import Table
-from ..workspace import Workspace, literal
+from kgrec.errors import InvalidInput
+from kgrec.files.options import ImportOptions
+from kgrec.files.spreadsheets import unguarded
+from kgrec.files.table import Table
+from kgrec.files.workspace import Workspace, literal
+from kgrec.wording import shown
 
 # In a column of numbers or times. In a column of ids or text, `NA` may be Namibia.
 NO_VALUE = "('na', 'n/a', 'nan', 'nat', 'null', 'none', '<na>', '#n/a', '\\n', '-')"

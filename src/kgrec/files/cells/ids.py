@@ -1,9 +1,10 @@
 """Ids stay text: `007`, `1e3` and `NA` are what they say."""
 
-from ... import limits
-from ...records import CONTROL_CHARACTER
-from ..bad_rows import Check
-from ..workspace import literal
+from kgrec.files.bad_rows import Check
+from kgrec.files.workspace import literal
+from kgrec.schema import limits
+from kgrec.schema.records import CONTROL_CHARACTER
+
 from .column import Column
 
 

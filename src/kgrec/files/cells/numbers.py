@@ -1,6 +1,7 @@
 """Numbers as people write them: `4.5`, `4,5`, `1.234,50 €`, `$1,234.50`."""
 
-from ..workspace import literal
+from kgrec.files.workspace import literal
+
 from .column import Column
 
 DECORATION = "[ \u00a0\u202f'’$€£¥%]"

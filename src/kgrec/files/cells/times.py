@@ -2,9 +2,10 @@
 
 import duckdb
 
-from ...errors import InvalidInput
-from ...records import FIRST_MILLISECOND_TIMESTAMP
-from ..workspace import literal
+from kgrec.errors import InvalidInput
+from kgrec.files.workspace import literal
+from kgrec.schema.records import FIRST_MILLISECOND_TIMESTAMP
+
 from .column import Column
 from .numbers import number_of
 

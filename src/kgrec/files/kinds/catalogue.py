@@ -9,16 +9,17 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ...errors import InvalidInput, cause_of
-from ...store.catalogue import RECORDS
-from ...store.changes import Kind
-from ...store.imports.edits import DETAILS, Fields, nested
-from ...wording import shown
-from ..bad_rows import Check, as_line
-from ..columns import Mapped, no_column
-from ..known import KnownIds
-from ..reading.loader import Loader
-from ..workspace import Workspace
+from kgrec.errors import InvalidInput, cause_of
+from kgrec.files.bad_rows import Check, as_line
+from kgrec.files.columns import Mapped, no_column
+from kgrec.files.known import KnownIds
+from kgrec.files.reading.loader import Loader
+from kgrec.files.workspace import Workspace
+from kgrec.store.catalogue import RECORDS
+from kgrec.store.changes import Kind
+from kgrec.store.imports.edits import DETAILS, Fields, nested
+from kgrec.wording import shown
+
 from .details import Detail, detail_of
 from .typed import SAMPLE_ROWS, Prepared, Typing
 
@@ -134,7 +135,7 @@ def _fields(mapped: Mapped, row: dict[str, Any], details: dict[int, Detail]) -> 
     for part in DETAILS:
         try:
             fields |= {f"{part}.{name}": value for name, value in json.loads(row.get(part) or "{}").items()}
-        except (ValueError, AttributeError, RecursionError):
+        except ValueError, AttributeError, RecursionError:
             raise NotAnObject(part) from None
     for column, detail in details.items():
         number, text = row[f"number{column}"], row[f"text{column}"]

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from ..cells.column import Column
-from ..cells.numbers import number_of, spelled_with
-from ..names import normal
+from kgrec.files.cells.column import Column
+from kgrec.files.cells.numbers import number_of, spelled_with
+from kgrec.files.names import normal
 
 METADATA_NAME = re.compile(
     r".*(url|uri|image|thumbnail|description|summary|overview|synopsis|email|phone|address|imdbid|tmdbid)s?"

@@ -1,14 +1,15 @@
 """Interactions."""
 
-from ... import limits
-from ...facts import as_text
-from ...store.events import FIELDS
-from ..bad_rows import Check
-from ..cells.numbers import number_of
-from ..cells.times import time_of
-from ..columns import Mapped
-from ..known import KnownIds
-from ..reading.loader import Loader
+from kgrec.data.facts import as_text
+from kgrec.files.bad_rows import Check
+from kgrec.files.cells.numbers import number_of
+from kgrec.files.cells.times import time_of
+from kgrec.files.columns import Mapped
+from kgrec.files.known import KnownIds
+from kgrec.files.reading.loader import Loader
+from kgrec.schema import limits
+from kgrec.store.events import FIELDS
+
 from . import identity
 from .typed import Prepared, Typing
 

@@ -3,8 +3,8 @@
 An identity is 16 bytes. Stored identities outlive releases, so none of this may ever change its result.
 """
 
-from ...store.events import FIELDS
-from ..workspace import Workspace
+from kgrec.files.workspace import Workspace
+from kgrec.store.events import FIELDS
 
 CONTENT = [name for name in FIELDS if name != "event_id"]
 

@@ -1,9 +1,10 @@
 """Triples, and the links that say which of their entities are items."""
 
-from ... import limits
-from ..columns import Mapped
-from ..known import KnownIds
-from ..reading.loader import Loader
+from kgrec.files.columns import Mapped
+from kgrec.files.known import KnownIds
+from kgrec.files.reading.loader import Loader
+from kgrec.schema import limits
+
 from . import identity
 from .typed import Prepared, Typing
 

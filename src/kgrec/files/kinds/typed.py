@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..bad_rows import Check, first_failure
-from ..cells.column import Column
-from ..cells.ids import id_checks, id_of
-from ..columns import Mapped
-from ..reading.loader import Loader
-from ..summary import FileSummary
+from kgrec.files.bad_rows import Check, first_failure
+from kgrec.files.cells.column import Column
+from kgrec.files.cells.ids import id_checks, id_of
+from kgrec.files.columns import Mapped
+from kgrec.files.reading.loader import Loader
+from kgrec.files.summary import FileSummary
 
 SAMPLE_ROWS = 3
 

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 import duckdb
 
-from ...errors import InvalidInput, TooLarge
-from ...wording import counted
-from .. import limits
-from ..bad_rows import as_line
-from ..names import RECBOLE_TYPE
-from ..table import Table
-from ..workspace import literal, read_csv
+from kgrec.errors import InvalidInput, TooLarge
+from kgrec.files import limits
+from kgrec.files.bad_rows import as_line
+from kgrec.files.names import RECBOLE_TYPE
+from kgrec.files.table import Table
+from kgrec.files.workspace import literal, read_csv
+from kgrec.wording import counted
+
 from . import movielens, text
 from .loader import HEADER_ROWS, Loader, check_width, header_of
 from .sources import Source
@@ -64,7 +65,7 @@ def read(loader: Loader, source: Source, encoding: str) -> Table:
     return table
 
 
-def _reader(lines: Iterable[str], separator: str, is_quoted: bool = True, strict: bool = False) -> "Reader":
+def _reader(lines: Iterable[str], separator: str, is_quoted: bool = True, strict: bool = False) -> Reader:
     if separator == "::":
         lines, separator = (line.replace("::", STAND_IN) for line in lines), STAND_IN
     quote = '"' if is_quoted else None

@@ -2,7 +2,8 @@
 
 import re
 
-from ..table import Table
+from kgrec.files.table import Table
+
 from . import delimited, json_records, ntriples, parquet, text, workbooks
 from .loader import Loader
 from .sources import Source

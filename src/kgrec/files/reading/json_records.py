@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
-from ...errors import InvalidInput, TooLarge
-from .. import limits
-from ..table import Table
+from kgrec.errors import InvalidInput, TooLarge
+from kgrec.files import limits
+from kgrec.files.table import Table
+
 from . import text
 from .loader import Loader, check_width, header_of
 from .sources import Source

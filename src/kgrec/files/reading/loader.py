@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...errors import InvalidInput, TooLarge
-from .. import limits
-from ..bad_rows import BadRows
-from ..names import ALL_NAMES, ID_NAMES, normal
-from ..options import ImportOptions
-from ..spreadsheets import tidied
-from ..table import Table
-from ..workspace import Workspace, literal
+from kgrec.errors import InvalidInput, TooLarge
+from kgrec.files import limits
+from kgrec.files.bad_rows import BadRows
+from kgrec.files.names import ALL_NAMES, ID_NAMES, normal
+from kgrec.files.options import ImportOptions
+from kgrec.files.spreadsheets import tidied
+from kgrec.files.table import Table
+from kgrec.files.workspace import Workspace, literal
 
 HEADER_ROWS = 50  # how far below the top a header may be
 

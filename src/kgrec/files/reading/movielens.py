@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from ..table import Table
-from ..workspace import Workspace, literal
+from kgrec.files.table import Table
+from kgrec.files.workspace import Workspace, literal
 
 GENRES = [
     *("unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama"),

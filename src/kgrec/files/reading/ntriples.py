@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import TextIO
 
-from ... import limits
-from ..table import Table
+from kgrec.files.table import Table
+from kgrec.schema import limits
+
 from . import text
 from .loader import Loader
 from .sources import Source

@@ -6,9 +6,10 @@ from urllib.parse import unquote
 
 import duckdb
 
-from ...errors import InvalidInput
-from ..table import Table
-from ..workspace import file_literal, literal
+from kgrec.errors import InvalidInput
+from kgrec.files.table import Table
+from kgrec.files.workspace import file_literal, literal
+
 from .loader import Loader, header_of
 from .sources import Source
 

@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
-from ...errors import InvalidInput, TooLarge
-from .. import limits
-from ..workspace import Workspace
+from kgrec.errors import InvalidInput, TooLarge
+from kgrec.files import limits
+from kgrec.files.workspace import Workspace
+
 from . import movielens
 
 DATA_SUFFIXES = re.compile(

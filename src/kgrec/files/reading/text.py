@@ -6,8 +6,9 @@ from typing import TextIO
 
 import chardet
 
-from ...errors import InvalidInput, TooLarge
-from .. import limits
+from kgrec.errors import InvalidInput, TooLarge
+from kgrec.files import limits
+
 from .sources import Source
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")

@@ -6,9 +6,10 @@ from datetime import date, time
 
 from python_calamine import CalamineError, CalamineWorkbook
 
-from ...errors import InvalidInput, TooLarge
-from .. import limits
-from ..table import Table
+from kgrec.errors import InvalidInput, TooLarge
+from kgrec.files import limits
+from kgrec.files.table import Table
+
 from .loader import HEADER_ROWS, Loader, header_of
 from .sources import DAMAGE, Source
 

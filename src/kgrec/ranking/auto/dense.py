@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats
-from ...compiling import kernel
-from ..network import Network, Person, forward
-from ..products import dot, normalise, times
+from kgrec.kernels.arrays import Floats
+from kgrec.kernels.compiling import kernel
+from kgrec.kernels.matmul import dot, normalise, times
+from kgrec.ranking.network import Network, Person, forward
+
 from .opinions import Opinions
 from .readings import readings_of
 

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from ...compiling import kernel
-from ..products import dot
+from kgrec.kernels.arrays import Floats, Ints
+from kgrec.kernels.compiling import kernel
+from kgrec.kernels.matmul import dot
+
 from .dense import DENSE
 from .readings import READINGS
 from .sparse import MATRICES

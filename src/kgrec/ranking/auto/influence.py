@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from ...compiling import kernel
-from ..network import Network, Transposes, backward, forward
+from kgrec.kernels.arrays import Floats, Ints
+from kgrec.kernels.compiling import kernel
+from kgrec.ranking.network import Network, Transposes, backward, forward
+
 from .dense import DENSE, Dense, Taste
 from .ranker import Ranker, slopes_of
 from .readings import READINGS

@@ -7,16 +7,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...arrays import Array, Floats, Ints, unit_rows
-from ...bundle.format import Part
-from ...history import Profile
-from ...rules.scored import NOTHING, Scored, best
-from ..kdgat import KdgatModel
-from ..model import POOL, Influence, Model, Pool, Query
-from ..network import Person
-from ..newcomers import Newcomers
-from ..products import dots
-from ..retrieval import retrieve
+from kgrec.bundle.format import Part
+from kgrec.data.history import Profile
+from kgrec.kernels.arrays import Array, Floats, Ints, unit_rows
+from kgrec.kernels.matmul import dots
+from kgrec.ranking.kdgat import KdgatModel
+from kgrec.ranking.model import POOL, Influence, Model, Pool, Query
+from kgrec.ranking.network import Person
+from kgrec.ranking.newcomers import Newcomers
+from kgrec.ranking.retrieval import retrieve
+from kgrec.rules.scored import NOTHING, Scored, best
 
 CANDIDATES = 300  # by taste, and as many again by popularity
 TRUST = 0.4  # leanings overlap, and are measured on the users that they were fitted to

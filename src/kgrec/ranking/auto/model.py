@@ -6,18 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from ... import cores
-from ...arrays import Array, Floats, Ints, unit_rows
-from ...bundle.format import Part
-from ...feedback import Feedback
-from ...history import Profile
-from ...live.catalogue import UNKNOWN
-from ...rating.scale import Scale
-from ...rules.scored import Scored
-from ..content import Content
-from ..kdgat import KdgatModel
-from ..model import Influence, Model, Pool, Query
-from ..newcomers import Newcomers
+from kgrec.bundle.format import Part
+from kgrec.data.catalogue import UNKNOWN
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import Profile
+from kgrec.data.scale import Scale
+from kgrec.kernels import cores
+from kgrec.kernels.arrays import Array, Floats, Ints, unit_rows
+from kgrec.ranking.content import Content
+from kgrec.ranking.kdgat import KdgatModel
+from kgrec.ranking.model import Influence, Model, Pool, Query
+from kgrec.ranking.newcomers import Newcomers
+from kgrec.rules.scored import Scored
+
 from .dense import NO_DIRECTION, Dense, Taste
 from .influence import amounts_of, slopes_for
 from .like_minded import LikeMindedModel
@@ -57,7 +58,7 @@ class AutoModel(Model[Visit]):
         self._signals = Signals(kdgat.encoder, part.arrays, content.trained_facts)
         self._ranker = Ranker.stored_in(part.arrays)
         self.scale = scale or (Scale(*part.info["scale"]) if part.info["scale"] else None)
-        self._settings = feedback.table.tobytes() + repr(self.scale).encode()
+        self._settings = feedback.weights.tobytes() + repr(self.scale).encode()
         self.fallback = self._like_minded = LikeMindedModel(part, kdgat, newcomers)
 
     def taste(self, profile: Profile) -> tuple[Visit, Sequence[Array | bytes]] | None:

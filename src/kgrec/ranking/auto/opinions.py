@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints, read_only
-from ...compiling import kernel
-from ...feedback import Feedback
-from ...history import Events
-from ...rating.scale import Scale
-from .slots import ANY_ROW, EMPTY, claimed, table
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import Events
+from kgrec.data.scale import Scale
+from kgrec.kernels.arrays import Floats, Ints, read_only
+from kgrec.kernels.compiling import kernel
+from kgrec.kernels.hash_tables import ANY_ROW, EMPTY, claimed, table
 
 MOST_ITEMS = 2_000  # the latest; older ones change little, and would make a long history slow
 # A rating's weight, by its place on the scale: one star of five counts against, three or more for, and two

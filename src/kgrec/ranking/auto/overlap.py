@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from ...compiling import kernel
-from ...intrinsics import add_scaled, prefetch
-from .slots import AHEAD, claimed, slot_of, table
+from kgrec.kernels.arrays import Floats, Ints
+from kgrec.kernels.compiling import kernel
+from kgrec.kernels.hash_tables import AHEAD, claimed, slot_of, table
+from kgrec.kernels.intrinsics import add_scaled, prefetch
 
 TELLING_IDF = 1.5
 
@@ -25,7 +25,7 @@ def fact_overlap(
     keys = table(len(idf), entries)
     tally = np.zeros((len(keys), 4), np.float32)
     # A harsh rater's low rating is their usual one.
-    harshness = np.float32(min(verdicts.sum() / (len(items) + 10), 0))
+    harshness = np.float32(min(float(verdicts.sum()) / (len(items) + 10), 0.0))
     for j, item in enumerate(items):
         sign, later = verdicts[j] - harshness, items[min(j + AHEAD, len(items) - 1)]
         prefetch(facts, offsets[later], offsets[later + 1])

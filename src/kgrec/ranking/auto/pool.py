@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from ...compiling import kernel
-from ...rules.scored import places_among_few
-from ..model import POOL
-from ..products import dot, dots
+from kgrec.kernels.arrays import Floats, Ints
+from kgrec.kernels.compiling import kernel
+from kgrec.kernels.matmul import dot, dots
+from kgrec.ranking.model import POOL
+from kgrec.rules.scored import places_among_few
+
 from .ranker import Ranker, scores_of
 from .signals import Proposal, Shortlist, Tables, shortlist
 

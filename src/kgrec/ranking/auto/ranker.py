@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ...arrays import Array, Floats, read_only
-from ...compiling import kernel
-from ..products import dot, times
+from kgrec.kernels.arrays import Array, Floats, read_only
+from kgrec.kernels.compiling import kernel
+from kgrec.kernels.matmul import dot, times
 
 
 class Ranker(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...arrays import Floats
-from ...compiling import kernel
+from kgrec.kernels.arrays import Floats
+from kgrec.kernels.compiling import kernel
 
 READINGS = 4
 HALF_LIVES = (15.0, 3.0)

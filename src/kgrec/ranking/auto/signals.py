@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ... import cores
-from ...arrays import Array, Floats, Ints, read_only
-from ...compiling import kernel
-from ...history import Events
-from ...rules.scored import best_unordered
-from ..encoder import UserEncoder
-from ..model import POOL
-from ..products import dots
-from ..retrieval import Index, retrieve
+from kgrec.data.history import Events
+from kgrec.kernels import cores
+from kgrec.kernels.arrays import Array, Floats, Ints, read_only
+from kgrec.kernels.compiling import kernel
+from kgrec.kernels.matmul import dots
+from kgrec.ranking.encoder import UserEncoder
+from kgrec.ranking.model import POOL
+from kgrec.ranking.retrieval import Index, retrieve
+from kgrec.rules.scored import best_unordered
+
 from .dense import DENSE, Dense, Taste, dense_of
 from .features import features_of
 from .opinions import verdicts_of

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...arrays import Floats, Ints
-from ...compiling import kernel
-from ...intrinsics import add_scaled, prefetch
+from kgrec.kernels.arrays import Floats, Ints
+from kgrec.kernels.compiling import kernel
+from kgrec.kernels.hash_tables import AHEAD, claimed, slot_of, table
+from kgrec.kernels.intrinsics import add_scaled, prefetch
+
 from .readings import READINGS
-from .slots import AHEAD, claimed, slot_of, table
 
 MATRICES = 3
 TRANSITIONS, TRANSITION_REACH = 2, 60  # only the latest items lead anywhere

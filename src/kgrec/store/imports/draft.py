@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 
-from ...errors import Conflict
-from ..catalogue import TABLES
-from ..changes import Kind
-from ..tables import changes, events, import_claims, import_edits, imports, users
+from kgrec.errors import Conflict
+from kgrec.store.catalogue import TABLES
+from kgrec.store.changes import Kind
+from kgrec.store.tables import changes, events, import_claims, import_edits, imports, users
+
 from . import hidden, records, rows
 from .tally import Tally, publish_counts
 from .turn import Turn

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from ..catalogue import TABLES
-from ..changes import Kind
-from ..database import Database
-from ..tables import changes, imports, items, triple_is_visible, triples
+from kgrec.store.catalogue import TABLES
+from kgrec.store.changes import Kind
+from kgrec.store.database import Database
+from kgrec.store.tables import changes, imports, items, triple_is_visible, triples
 
 
 class PastImport(NamedTuple):

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from ..bulk import bulk_insert
-from ..catalogue import TABLES, check_size
-from ..changes import Kind, record_rows
-from ..database import as_json, chunks, insert
-from ..tables import changes, import_edits, staged_records
+from kgrec.store.bulk import bulk_insert
+from kgrec.store.catalogue import TABLES, check_size
+from kgrec.store.changes import Kind, record_rows
+from kgrec.store.database import as_json, chunks, insert
+from kgrec.store.tables import changes, import_edits, staged_records
+
 from .edits import DETAILS, Edit, Fields, flat, merged, nested
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..bulk import bulk_insert
-from ..database import chunks
-from ..tables import import_claims
+from kgrec.store.bulk import bulk_insert
+from kgrec.store.database import chunks
+from kgrec.store.tables import import_claims
+
 from .runs import Run, runs_of
 from .turn import Turn
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..bulk import bulk_insert
-from ..changes import record_rows
-from ..tables import staged_counts
+from kgrec.store.bulk import bulk_insert
+from kgrec.store.changes import record_rows
+from kgrec.store.tables import staged_counts
+
 from .turn import BATCH_ROWS, Turn
 
 MOST_KEYS = 1_200_000  # about 150 MB

@@ -7,10 +7,9 @@ from contextlib import contextmanager, suppress
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
-from ...errors import Unavailable
-from ..database import Database, keep_writers_out
-from ..migrate import ADVISORY_LOCK
-from ..tables import (
+from kgrec.errors import Unavailable
+from kgrec.store.database import MIGRATION_LOCK, Database, keep_writers_out
+from kgrec.store.tables import (
     events,
     import_claims,
     import_edits,
@@ -20,11 +19,12 @@ from ..tables import (
     staged_records,
     triples,
 )
+
 from .runs import Run, covering
 
 Report = Callable[[str, float], None]
 
-IMPORT_LOCK = ADVISORY_LOCK + 1
+IMPORT_LOCK = MIGRATION_LOCK + 1
 BATCH_ROWS = 100_000
 SQLITE_CACHE_KB = 200_000  # holds the index pages that one batch dirties
 SQLITE_RETRY_SECONDS = 0.11  # a writer that waits for SQLite's lock tries again every 0.1 s

@@ -5,12 +5,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ...errors import Conflict, NotFound
-from .. import changes, tables
-from ..catalogue import TABLES, save
-from ..changes import Kind
-from ..database import chunks
-from ..tables import events, import_claims, import_edits, imports, triples
+from kgrec.errors import Conflict, NotFound
+from kgrec.store import changes, tables
+from kgrec.store.catalogue import TABLES, save
+from kgrec.store.changes import Kind
+from kgrec.store.database import chunks
+from kgrec.store.tables import events, import_claims, import_edits, imports, triples
+
 from .draft import UNDOABLE_IMPORTS, oldest_undoable
 from .edits import Edit, nested, reverted
 from .records import stored_fields

@@ -1,0 +1,96 @@
+"""What every request passes first: its id, its key, the limits, and the record of how it went."""
+
+import random
+import re
+import time
+from http import HTTPMethod
+
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from kgrec import logs
+from kgrec.schema import limits
+from kgrec.service import metrics
+
+from .access import Access
+from .problems import reply_for
+
+USABLE_ID = re.compile(rb"[\w.-]{1,64}")
+UPLOAD_PATH = "/admin/import"
+PROBES = ("/healthz", "/readyz", "/metrics")
+METHODS = frozenset(HTTPMethod.__members__)
+
+
+class Gateway:
+    def __init__(self, app: ASGIApp, access: Access, access_log: bool) -> None:
+        self._app, self._access, self._access_log = app, access, access_log
+        self._in_flight = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        start, headers, status = time.perf_counter(), dict(scope["headers"]), None
+        given_id = headers.get(b"x-request-id", b"")
+        own_id = given_id.decode() if USABLE_ID.fullmatch(given_id) else random.randbytes(8).hex()
+        logs.request_id.set(own_id)
+
+        async def send_marked(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                # Now rather than afterwards, so that whoever has a reply finds it counted.
+                self._record(scope, status := message["status"], time.perf_counter() - start)
+                message["headers"] += [
+                    (b"x-request-id", own_id.encode()),
+                    (b"x-content-type-options", b"nosniff"),
+                ]
+            await send(message)
+
+        # Routes match the path as sent, so that the id `bob%2Finteractions` is no path to bob's history.
+        path = scope["path"] = scope["raw_path"].decode("latin-1")
+        self._in_flight += 1
+        try:
+            scope["role"] = self._access.role_for(path, headers)
+            if self._in_flight > limits.REQUESTS_IN_FLIGHT and path not in PROBES:
+                raise HTTPException(503, "Too many requests are in progress.", {"Retry-After": "1"})
+            if scope["method"] != "GET":
+                receive = _limited(scope, headers, receive)
+            await self._app(scope, receive, send_marked)
+        except Exception as error:
+            if status is None:  # else FastAPI has logged it, and answered if it still could
+                await reply_for(error)(scope, receive, send_marked)
+        finally:
+            self._in_flight -= 1
+            if status is None:
+                self._record(scope, 499, time.perf_counter() - start)
+        return None
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        # The route's pattern, because its path holds users' ids.
+        route = getattr(scope.get("route"), "path", "other")
+        method = scope["method"] if scope["method"] in METHODS else "other"
+        metrics.latency_of(method, route, status).observe(seconds)
+        if self._access_log and route not in PROBES:
+            logs.info_now("request", method=method, route=route, status=status, ms=round(seconds * 1000, 2))
+
+
+def _limited(scope: Scope, headers: dict[bytes, bytes], receive: Receive) -> Receive:
+    is_upload = scope["path"] == UPLOAD_PATH
+    limit, received = limits.UPLOAD_BYTES if is_upload else limits.BODY_BYTES, 0
+    if int(headers.get(b"content-length", 0)) > limit:
+        raise _too_large(limit)
+    if not is_upload:  # every other body is JSON, whatever `curl -d` calls it
+        scope["headers"] = list((headers | {b"content-type": b"application/json"}).items())
+
+    async def counting() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > limit:
+            raise _too_large(limit)
+        return message
+
+    return counting
+
+
+def _too_large(limit: int) -> HTTPException:
+    return HTTPException(413, f"body: is larger than the limit of {limit >> 20} MB")

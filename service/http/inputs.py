@@ -1,0 +1,104 @@
+"""How routes read ids, query strings and bodies, and write JSON."""
+
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import lru_cache
+from typing import Annotated, Any
+from urllib.parse import parse_qsl, unquote
+
+import msgspec
+import pydantic_core
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
+from starlette.exceptions import HTTPException
+
+from kgrec.errors import InvalidInput, first_problem
+from kgrec.schema import limits
+from kgrec.schema.records import checked_id
+
+LONGEST_REMEMBERED_QUERY = 500
+
+
+def decoded_id(text: str) -> str:
+    """From a path, which the gateway leaves percent-encoded."""
+    return checked_id(unquote(text, errors="strict"))
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+PathId = Annotated[str, AfterValidator(decoded_id)]
+type Many[T] = Annotated[list[T], Field(max_length=limits.LIST_LENGTH, fail_fast=True)]
+
+
+def one_or_many(record: type[BaseModel]) -> BeforeValidator:
+    return BeforeValidator(_listed, json_schema_input_type=record | list[record])  # type: ignore[valid-type]
+
+
+class QueryOf[M: BaseModel]:
+    """Reads a query string as a model. Requests that repeat one share the result: never change it."""
+
+    def __init__(self, model: type[M]) -> None:
+        self._model, schema = model, model.model_json_schema()
+        self._lists = {
+            name
+            for name, field in schema["properties"].items()
+            if "array" in str(field.get("anyOf", field.get("type")))
+        }
+        self._remembered = lru_cache(1024)(self._read)
+        described = schema["properties"] | {
+            "boost": schema["properties"]["boost"] | {"items": {"type": "string"}}
+        }
+        self.openapi = {
+            "parameters": [
+                {"name": name, "in": "query", "description": field.get("description", ""), "schema": field}
+                for name, field in described.items()
+            ]
+        }
+
+    def __call__(self, request: Request) -> M:
+        text = request.scope["query_string"]
+        return self._remembered(text) if len(text) <= LONGEST_REMEMBERED_QUERY else self._read(text)
+
+    def _read(self, text: bytes) -> M:
+        values: dict[str, Any] = {}
+        for name, value in parse_qsl(text.decode(errors="replace"), keep_blank_values=True):
+            if name in self._lists:
+                values.setdefault(name, []).append(value)
+            elif values.setdefault(name, value) != value:
+                raise InvalidInput(f"{name[:100]}: is given twice")
+        try:
+            return self._model.model_validate(values)
+        except ValidationError as error:
+            raise InvalidInput(first_problem(error, self._model.model_fields)) from None
+
+
+class StrictJsonRequest(Request):
+    async def json(self) -> Any:
+        """Refuses NaN, half a surrogate pair and deep nesting, all of which Python's parser lets through."""
+        try:
+            return pydantic_core.from_json(
+                (await self.body()).removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False
+            )
+        except ValueError as error:
+            raise HTTPException(422, f"body: is not valid JSON ({error})") from None
+
+
+class StrictJsonRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
+
+        async def handler(request: Request) -> Response:
+            return await handle(StrictJsonRequest(request.scope, request.receive))
+
+        return handler
+
+
+def as_json(reply: object) -> Response:
+    """Skips FastAPI's second validation of a reply that was just built."""
+    return Response(msgspec.json.encode(reply), media_type="application/json")
+
+
+def router_for(tag: str) -> APIRouter:
+    return APIRouter(tags=[tag], route_class=StrictJsonRoute)

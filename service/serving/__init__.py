@@ -1,0 +1,1 @@
+"""What answers a request: following the store, swapping models, caching and batching."""

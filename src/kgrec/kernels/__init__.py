@@ -1,0 +1,1 @@
+"""What numeric code is built from: compiling, sharing cores, and array helpers."""

@@ -1,0 +1,66 @@
+"""What a caller may ask of a list."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from . import limits
+from .records import Id, Record
+
+ModelName = Literal["auto", "kdgat", "kg-lstm-usercf", "popular"]
+Filter = Annotated[str, Field(max_length=limits.FILTER_LENGTH)]
+Ids = Annotated[list[Id], Field(max_length=limits.LIST_LENGTH, fail_fast=True)]
+
+
+class Boost(Record):
+    """Moves matching items up: a factor of 2 halves their position, and 0.5 doubles it."""
+
+    filter: Filter
+    factor: float = Field(ge=1 / limits.BOOST_FACTOR, le=limits.BOOST_FACTOR)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        factor, colon, condition = value.partition(":")
+        if not colon:
+            raise ValueError("must be FACTOR:FILTER, such as 2:genre = comedy")
+        return {"factor": factor, "filter": condition}
+
+
+def _split_at_commas(names: object) -> object:
+    names = [names] if isinstance(names, str) else names
+    if isinstance(names, list) and all(isinstance(name, str) for name in names):
+        return [part.strip() for name in names for part in name.split(",")]
+    return names
+
+
+class ListOptions(Record):
+    k: int = Field(default=10, ge=1, le=limits.K, description="How many items.")
+    offset: int = Field(default=0, ge=0, le=limits.OFFSET, description="How many to skip, for paging.")
+    exclude: Ids = Field(default_factory=list, description="Item ids to leave out.")
+    candidates: Ids | None = Field(default=None, description="Rank only these item ids.")
+    filter: Filter | None = Field(default=None, examples=["genres in (Comedy, Drama) and year >= 1990"])
+    boost: list[
+        Annotated[Boost, BeforeValidator(lambda value: value, json_schema_input_type=str | Boost)]
+    ] = Field(
+        default_factory=list,
+        max_length=limits.BOOSTS,
+        description="FACTOR:FILTER; 2 halves an item's position.",
+    )
+    diversity: float = Field(default=0, ge=0, le=1, description="Trades relevance for variety.")
+    explain: bool = Field(default=False, description="Give each item its reasons.")
+    fields: Annotated[list[Id], BeforeValidator(_split_at_commas), Field(max_length=limits.FIELDS)] = Field(
+        default_factory=list, description="Attributes and metadata to return, or * for all of them."
+    )
+    include_seen: bool = Field(default=False, description="Also list what the user has already had.")
+
+
+class RecommendOptions(ListOptions):
+    model: ModelName = "auto"
+
+
+class SimilarOptions(ListOptions):
+    kind: Literal["alike", "together"] = Field(default="alike", description="Together: in the same orders.")
+    user_id: Id | None = Field(default=None, description="Personalises the list.")

@@ -1,0 +1,1 @@
+"""Turns the stored data into a published version."""
