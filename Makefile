@@ -20,8 +20,8 @@ bench: $(VENV)/.installed
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf build/types && mkdir -p build/types/kgrec
-	cp -Rp $(abspath $(wildcard src/kgrec/*) service training migrations) build/types/kgrec/
+	@rm -rf build/types && mkdir -p build/types/kgrec
+	@cp -Rp $(abspath $(wildcard src/kgrec/*) service training migrations) build/types/kgrec/
 	MYPYPATH=build/types $(BIN)/mypy -p kgrec
 	cd build/types && $(abspath $(BIN))/lint-imports --no-cache --no-logo ../../pyproject.toml
 

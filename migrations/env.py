@@ -2,11 +2,9 @@
 
 from alembic import context
 
-from kgrec.store.tables import schema
-
 context.configure(
     connection=context.config.attributes["connection"],
-    target_metadata=schema,
+    target_metadata=context.config.attributes["schema"],
     render_as_batch=True,  # SQLite alters a table by copying it
 )
 context.run_migrations()

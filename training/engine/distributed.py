@@ -53,4 +53,6 @@ def averaging_gradients(module: nn.Module) -> nn.Module:
     if size() == 1:
         return module
     # Steps without the auxiliary losses leave some parameters unused. Each process keeps its own queues.
-    return nn.parallel.DistributedDataParallel(module, find_unused_parameters=True, forward_sync_buffers=False)
+    return nn.parallel.DistributedDataParallel(
+        module, find_unused_parameters=True, forward_sync_buffers=False
+    )

@@ -85,7 +85,8 @@ def _by_history(experiment: Experiment, results: Results) -> Summary:
                 name: _change(ours[name], ndcg[label][name]) for name in groups
             }
     series = {
-        label: {name: Estimate(float(values.mean())) for name, values in row.items()} for label, row in ndcg.items()
+        label: {name: Estimate(float(values.mean())) for name, values in row.items()}
+        for label, row in ndcg.items()
     }
     legend = "Columns are a user's items in training. Intervals are 95%, over users."
     return Summary(table, legend, [Panel("NDCG@10", series, True, "items in the user's history")])

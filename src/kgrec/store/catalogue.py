@@ -9,10 +9,9 @@ import sqlalchemy as sa
 from kgrec.errors import InvalidInput, NotFound
 from kgrec.schema.records import Item, User
 
-from . import changes, events, tables
+from . import changes, events, staging, tables
 from .changes import Kind
 from .database import INSERTS, Database, chunks
-from .imports import hidden
 
 TABLES: dict[Kind, sa.Table] = {"item": tables.items, "user": tables.users}
 RECORDS: dict[Kind, type[Item] | type[User]] = {"item": Item, "user": User}
@@ -62,7 +61,7 @@ def delete(database: Database, kind: Kind, key: str) -> None:
             raise NotFound(f"There is no {kind} {key!r}.")
         if kind == "user":
             events.erase(connection, revision, key)
-            hidden.forget_user(connection, key)
+            staging.forget_user(connection, key)
         save(connection, revision, kind, [_blank(kind, key) | {"deleted": True}])
 
 

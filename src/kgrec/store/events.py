@@ -13,10 +13,9 @@ import sqlalchemy as sa
 
 from kgrec.schema.records import Event
 
-from . import changes
+from . import changes, staging
 from .bulk import bulk_insert
 from .database import Database
-from .imports import hidden
 from .tables import event_is_visible, events
 
 FIELDS = ("user_id", "item_id", "type", "rating", "value", "timestamp", "order_id", "event_id")
@@ -37,7 +36,7 @@ def add(database: Database, batches: Sequence[Sequence[Event]]) -> list[int]:
     """Store the batches in one transaction, and return how many events of each were new."""
     identities = {e.event_id: identity_of(e.event_id) for batch in batches for e in batch if e.event_id}
     with database.write() as (connection, revision):
-        taken = hidden.taken_identities(connection, revision, events, list(identities.values()))
+        taken = staging.taken_identities(connection, revision, events, list(identities.values()))
         is_new = {event_id: identity not in taken for event_id, identity in identities.items()}
         new = [[e for e in batch if not e.event_id or is_new.pop(e.event_id, False)] for batch in batches]
         if columns := _columns(list(chain.from_iterable(new)), identities):

@@ -8,6 +8,8 @@ import sqlalchemy as sa
 from kgrec.errors import Conflict
 from kgrec.migrations import HEAD
 
+from .tables import schema
+
 if TYPE_CHECKING:
     from alembic.config import Config
 
@@ -21,7 +23,7 @@ def is_current(connection: sa.Connection) -> bool:
 def alembic_config(connection: sa.Connection) -> "Config":
     from alembic.config import Config
 
-    config = Config(attributes={"connection": connection})
+    config = Config(attributes={"connection": connection, "schema": schema})
     config.set_main_option("script_location", str(files("kgrec.migrations")).replace("%", "%%"))
     return config
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from kgrec.schema.records import Triple
 
+from . import staging
 from .bulk import bulk_insert
 from .database import Database
-from .imports import hidden
 from .tables import triples
 
 
@@ -20,7 +20,7 @@ def add(database: Database, facts: Sequence[Triple]) -> int:
     """Store the facts, and return how many were new."""
     rows = {identity_of(*row): row for row in ((f.head, f.relation, f.tail) for f in facts)}
     with database.write() as (connection, revision):
-        for stored in hidden.taken_identities(connection, revision, triples, list(rows)):
+        for stored in staging.taken_identities(connection, revision, triples, list(rows)):
             del rows[stored]
         columns = ("identity", "head", "relation", "tail")
         bulk_insert(connection, triples, columns, ((identity, *row) for identity, row in rows.items()))

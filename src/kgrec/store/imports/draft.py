@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 import sqlalchemy as sa
 
 from kgrec.errors import Conflict
+from kgrec.store import staging
 from kgrec.store.catalogue import TABLES
 from kgrec.store.changes import Kind
 from kgrec.store.tables import changes, events, import_claims, import_edits, imports, users
 
-from . import hidden, records, rows
+from . import records, rows
 from .tally import Tally, publish_counts
 from .turn import Turn
 
@@ -66,7 +67,7 @@ class Draft:
             .where(changes.c.revision > self._read_at, users.c.deleted)
         )
         for user_id in connection.scalars(query).all():
-            hidden.forget_user(connection, user_id)
+            staging.forget_user(connection, user_id)
 
     def _finish(self, connection: sa.Connection) -> None:
         finish = sa.update(imports).where(imports.c.id == self.id, imports.c.state == "staging")

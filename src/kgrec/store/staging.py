@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from kgrec.store import changes
-from kgrec.store.database import chunks
-from kgrec.store.tables import events, import_edits, is_published, staged_counts, staged_records
+from . import changes
+from .database import chunks
+from .tables import events, import_edits, is_published, staged_counts, staged_records
 
 
 def taken_identities(
