@@ -10,7 +10,6 @@ import openpyxl
 import pytest
 
 from kgrec.errors import InvalidInput
-from kgrec.files import limits
 from kgrec.files.ids import read_id_columns
 
 CLEAN = "user_id,item_id,rating,timestamp\nMuñoz,007,4.5,1706745600\nNA,1e3,2,1706832000\n"
@@ -42,7 +41,8 @@ SAVED_AS = {
     "g[1] it's.csv": CLEAN,
     "bom-crlf.csv": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "utf16.txt": CLEAN.replace(",", "\t").encode("utf-16"),
-    "windows.csv": ("sep=;\n" + CLEAN.replace(",", ";").replace("4.5", "4,5")).encode("cp1252"),
+    "windows.csv": ("sep=;\n" + CLEAN.replace(",", ";").replace("4.5", "4,5")),
+    "unmarked-utf16.csv": CLEAN.encode("utf-16-le"),
     "colons.dat": CLEAN.replace(",", "::"),
     "spaces.txt": CLEAN.replace(",", " "),
     "untidy.csv": f"Customer report\nDate:,2024\n\n{HEADER},\r{FIRST},\n\n,,,\n{HEADER}\r\n{SECOND}\n\n",
@@ -113,20 +113,27 @@ def test_a_partitioned_parquet_folder_keeps_the_columns_in_its_names(shop):
     ]
 
 
-def test_an_accent_far_into_a_file_decides_its_encoding(shop):
-    filler = b"a,b," + b"x" * 600_000 + b"\n"
-    summary = shop.load(b"user_id,item_id,note\n" + filler * 2 + b"Mu\xf1oz,b,\n")
-    assert shop.events()[-1] == ("Muñoz", "b")
-    assert "Windows-1252" in str(summary)
+def test_ascii_is_utf8_however_late_the_first_accent_comes(shop):
+    filler = "a,b," + "x" * 900_000 + "\n"
+    summary = shop.load("user_id,item_id,note\n" + filler * 75 + "José,café,\n")
+    assert (shop.events()[-1], summary.files[0].format) == (("José", "café"), "utf-8, commas")
+    assert shop.load("user_id,item_id\na,b\n").files[0].format == "utf-8, commas"
 
 
-def test_an_encoding_is_judged_by_a_files_start_wherever_that_cuts_a_character(shop, monkeypatch):
-    text = "user_id,item_id\nMuñoz,敦\n"
-    for length in range(len("user_id,item_id\nM"), len(text.encode())):
-        monkeypatch.setattr(limits, "ENCODING_BYTES", length)
-        assert shop.load(text, dry_run=True).files[0].sample == [{"user_id": "Muñoz", "item_id": "敦"}]
-    with pytest.raises(InvalidInput, match="is not utf-8 throughout; name its --encoding"):
-        shop.load(b"user_id,item_id\n" + b"a,b\n" * 9 + b"Mu\xf1oz,b\n")
+@pytest.mark.parametrize(
+    ("row", "encoding"), [("Muñoz,thé", "cp1252"), ("Жанна,чай", "cp1251"), ("Łoś,żur", "cp1250")]
+)
+def test_a_code_page_is_never_guessed(shop, row, encoding):
+    content = f"user_id,item_id\n{row}\n".encode(encoding)
+    with pytest.raises(InvalidInput, match=r"data.csv, line 2 is not utf-8.*--encoding"):
+        shop.load(content)
+    shop.load(content, encoding=encoding)
+    assert shop.events() == [tuple(row.split(","))]
+
+
+def test_a_file_of_two_encodings_is_refused_at_the_line_where_they_meet(shop):
+    with pytest.raises(InvalidInput, match="line 5002 is not utf-8"):
+        shop.load(("user_id,item_id\n" + "José,café\n" * 5000).encode() + "René,thé\n".encode("cp1252"))
 
 
 def test_a_mix_of_scripts_is_still_utf8(shop):
@@ -152,11 +159,16 @@ def test_a_quotation_mark_in_tsv_is_text(shop):
             "u.data": "1\t2\t5\t99\n",
             "u1.base": "1\t2\t5\t99\n",
             "u.genre": "unknown|0\n",
-            "u.item": ("2|Léon (1994)|01-Jan-1994||http://x|0|1" + "|0" * 6 + "|1" + "|0" * 10).encode(
-                "latin1"
-            ),
+            "u.item": "".join(
+                f"{film}|01-Jan-1994||http://x|0|1{'|0' * 6}|1{'|0' * 10}\n"
+                for film in ("1|Toy Story (1995)", "2|Léon (1994)")
+            ).encode("latin1"),
         },
-        {"ratings.dat": "1::2::5::99\n", "movies.dat": "2::Léon (1994)::Action|Drama\n".encode("latin1")},
+        {
+            "ratings.dat": "1::2::5::99\n",
+            "movies.dat": b"1::Toy Story (1995)::Animation|Comedy\n2::L\xe9on (1994)::Action|Drama\n",
+        },
+        {"ratings.dat": "1::2::5::99\n", "movies.dat": "2::Léon (1994)::Action|Drama\n"},
         {
             "ratings.csv": "userId,movieId,rating,timestamp\n1,2,5.0,99\n",
             "movies.csv": "movieId,title,genres\n2,Léon (1994),Action|Drama\n",
@@ -164,7 +176,7 @@ def test_a_quotation_mark_in_tsv_is_text(shop):
             "tags.csv": "userId,movieId,tag,timestamp\n1,2,hitman,100\n",
         },
     ],
-    ids=["100K", "1M", "latest"],
+    ids=["100K", "1M", "10M", "latest"],
 )
 def test_movielens_as_published(shop, files):
     shop.load(("ml.zip", zipped(**files)))

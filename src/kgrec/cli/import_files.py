@@ -30,7 +30,7 @@ def import_files(
     header: Annotated[
         str, typer.Option(metavar="NAME,NAME", help="Column names, for files that have none.")
     ] = "",
-    encoding: Annotated[str | None, typer.Option(help="Default: UTF-8, UTF-16 or Windows-1252.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Such as cp1252. Default: UTF-8 or UTF-16.")] = None,
     decimal: Annotated[
         str | None, typer.Option(metavar=".|,", help="Default: read from the numbers.")
     ] = None,

@@ -5,7 +5,6 @@ PACKING_RATIO = 250  # unpacked size to packed size; tables reach about 20
 SMALL_BYTES = 32 * 2**20  # an archive this small when unpacked may have any ratio
 ARCHIVE_DEPTH = 3
 FILES = 10_000
-ENCODING_BYTES = 64 * 2**20  # the start of a file, which decides its encoding
 LINE_LENGTH = 1_000_000  # characters
 COLUMNS = 1_000
 JSON_DEPTH = 32

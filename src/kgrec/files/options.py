@@ -49,7 +49,7 @@ class ImportOptions(BaseModel, frozen=True, extra="forbid"):
     )
     ignore: list[str] = Field(default=[], description="Columns to leave out.")
     header: list[str] = Field(default=[], description="Column names, for files that have none.")
-    encoding: str | None = Field(default=None, description="Default: UTF-8, UTF-16 or Windows-1252.")
+    encoding: str | None = Field(default=None, description="Such as cp1252. Default: UTF-8 or UTF-16.")
     decimal: Literal[".", ","] | None = Field(default=None, description="Default: read from the numbers.")
     time_format: str | None = Field(
         default=None, description=f"{', '.join(TIME_FORMATS)} or a strptime pattern."

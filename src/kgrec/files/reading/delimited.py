@@ -45,9 +45,7 @@ def read(loader: Loader, source: Source, encoding: str) -> Table:
         if not "".join(top).strip():
             raise InvalidInput(f"{source.name} is empty.")
         if "\0" in top[0]:
-            raise InvalidInput(
-                f"{source.name} is not a table of text, or is UTF-16 without a byte-order mark."
-            )
+            raise InvalidInput(f"{source.name} is not a table of text, or needs its --encoding named.")
         layout = None if loader.options.header else movielens.layout_of(source.file_name, top[0])
         if layout:
             separator, header, skipped = layout.separator, layout.header, 0

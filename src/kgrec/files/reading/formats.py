@@ -4,7 +4,7 @@ import re
 
 from kgrec.files.table import Table
 
-from . import delimited, json_records, ntriples, parquet, text, workbooks
+from . import delimited, json_records, movielens, ntriples, parquet, text, workbooks
 from .loader import Loader
 from .sources import Source
 
@@ -18,7 +18,8 @@ def read(loader: Loader, source: Source) -> list[Table]:
         return [parquet.read(loader, source)]
     if start.startswith(WORKBOOK_MARKS):
         return workbooks.read(loader, source)
-    encoding = loader.options.encoding or text.encoding_of(source)
+    published = movielens.encoding_of(source.file_name, source.path.stat().st_size)
+    encoding = loader.options.encoding or published or text.encoding_of(source)
     if source.file_name.endswith((".json", ".jsonl", ".ndjson")) or JSON_START.match(start):
         return [json_records.read(loader, source, encoding)]
     if source.file_name.endswith(".nt"):

@@ -29,6 +29,8 @@ LAYOUTS = {
     "movies.dat": Layout("::", FILMS),
     "users.dat": Layout("::", ["user_id", "gender", "age", "occupation", "zip_code"]),
 }
+# The film lists of 100K and 1M, by their size in bytes. A copy that was saved again may be UTF-8.
+LATIN_1_FILES = {("u.item", 236_344), ("movies.dat", 171_308)}
 SPLIT = re.compile(r"u[1-5ab]\.(base|test)")
 TAGS = re.compile(r"tags\.(csv|dat)|genome-(scores|tags)\.csv")
 
@@ -36,6 +38,10 @@ TAGS = re.compile(r"tags\.(csv|dat)|genome-(scores|tags)\.csv")
 def layout_of(file_name: str, first_line: str) -> Layout | None:
     layout = LAYOUTS.get("u.data" if SPLIT.fullmatch(file_name) else file_name)
     return layout if layout and first_line.partition(layout.separator)[0].strip().isdigit() else None
+
+
+def encoding_of(file_name: str, size: int) -> str | None:
+    return "latin-1" if (file_name, size) in LATIN_1_FILES else None
 
 
 def is_extra(file_name: str, neighbours: list[str]) -> bool:

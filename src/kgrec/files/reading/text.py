@@ -1,36 +1,44 @@
 """Bytes into lines of text."""
 
+import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TextIO
-
-import chardet
 
 from kgrec.errors import InvalidInput, TooLarge
 from kgrec.files import limits
 
 from .sources import Source
 
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
-
 
 def encoding_of(source: Source) -> str:
-    """Bytes that are no text at all count as UTF-8, whose reader then says what is wrong with them."""
-    sample = source.start(limits.ENCODING_BYTES + 1)  # one more, so that chardet knows where it was cut
-    found = chardet.detect(sample, max_bytes=limits.ENCODING_BYTES, include_encodings=ENCODINGS)
-    return found["encoding"] or "utf-8"
+    """Return UTF-8, unless the first bytes are those of UTF-16 or UTF-32.
+
+    Nothing tells one code page from another for sure, and a wrong guess garbles ids and titles for good.
+    """
+    return json.detect_encoding(source.start(4))
 
 
 @contextmanager
 def opened(source: Source, encoding: str) -> Iterator[TextIO]:
-    """Every line ends in LF, and a byte-order mark is gone."""
+    """Open a file so that every line ends in LF and a byte-order mark is gone."""
     try:
         with source.path.open(encoding=encoding) as file:
             if file.read(1) != "\ufeff":
                 file.seek(0)
             yield file
     except UnicodeError:
-        raise InvalidInput(f"{source.name} is not {encoding} throughout; name its --encoding.") from None
+        line = _first_undecodable_line(source, encoding)
+        raise InvalidInput(
+            f"{source.name}, line {line} is not {encoding}. Save the file as UTF-8, "
+            "or import it alone and name its --encoding, such as cp1252 for Western Windows."
+        ) from None
+
+
+def _first_undecodable_line(source: Source, encoding: str) -> int:
+    with source.path.open(encoding=encoding, errors="replace") as file, suppress(UnicodeError):
+        return next((number for number, line in numbered_lines(source, file) if "\ufffd" in line), 1)
+    return 1  # UTF-16 without its byte-order mark
 
 
 def numbered_lines(source: Source, file: TextIO) -> Iterator[tuple[int, str]]:
