@@ -152,6 +152,37 @@ def test_a_quotation_mark_in_tsv_is_text(shop):
     assert [shop.item(key)["title"] for key in "12"] == ['"Weird Al" Live', '12" single']
 
 
+REVIEWS = ["Fine", '"Sturdy is the word', "Use it daily", 'Mine measures 9"', "Good"]
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";", "|"])
+@pytest.mark.parametrize("position", [0, 2, 3])
+def test_stray_quotation_marks_swallow_no_rows(shop, separator, position):
+    rows = [["user_id", "item_id", "timestamp"], *([f"u{n}", f"i{n}", str(n)] for n in range(5))]
+    for row, review in zip(rows, ["review", *REVIEWS], strict=True):
+        row.insert(position, review)
+    shop.load("".join(separator.join(row) + "\n" for row in rows))
+    assert shop.events("user_id item_id timestamp") == [(f"u{n}", f"i{n}", n) for n in range(5)]
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_a_quoted_cell_may_still_span_lines(shop, separator):
+    titles = ["Tea\ngreen, loose", "Jam\n\nsweet, red\nin a jar, 200 g"]
+    shop.load(f"item_id{separator}title\n" + "".join(f'{n}{separator}"{t}"\n' for n, t in enumerate(titles)))
+    assert [shop.item(key)["title"] for key in "01"] == titles
+
+
+def test_a_quotation_mark_that_is_never_closed_costs_only_its_row(shop):
+    summary = shop.load('user_id,item_id\na,"x\nb,y\nc,"z"\nd,"w\ne,v', skip_bad_rows=True)
+    assert (shop.events(), summary.files[0].skipped) == ([("b", "y"), ("c", "z"), ("e", "v")], {"bad": 2})
+
+
+def test_rows_above_the_header_are_counted(shop):
+    rows = [["Report"], ["a", "x"], ["b", "y"], ["user_id", "item_id"], ["c", "z"]]
+    summary = shop.load("\n".join(map(",".join, rows)), ("a.xlsx", workbook(data=rows)))
+    assert [(file.rows, file.skipped) for file in summary.files] == [(1, {"above the header": 2})] * 2
+
+
 @pytest.mark.parametrize(
     "files",
     [
@@ -159,14 +190,13 @@ def test_a_quotation_mark_in_tsv_is_text(shop):
             "u.data": "1\t2\t5\t99\n",
             "u1.base": "1\t2\t5\t99\n",
             "u.genre": "unknown|0\n",
-            "u.item": "".join(
-                f"{film}|01-Jan-1994||http://x|0|1{'|0' * 6}|1{'|0' * 10}\n"
-                for film in ("1|Toy Story (1995)", "2|Léon (1994)")
-            ).encode("latin1"),
+            "u.item": (b"2|L\xe9on (1994)|01-Jan-1994||http://x|0|1" + b"|0" * 6 + b"|1" + b"|0" * 10).ljust(
+                236_344, b"\n"
+            ),
         },
         {
             "ratings.dat": "1::2::5::99\n",
-            "movies.dat": b"1::Toy Story (1995)::Animation|Comedy\n2::L\xe9on (1994)::Action|Drama\n",
+            "movies.dat": b"2::L\xe9on (1994)::Action|Drama".ljust(171_308, b"\n"),
         },
         {"ratings.dat": "1::2::5::99\n", "movies.dat": "2::Léon (1994)::Action|Drama\n"},
         {

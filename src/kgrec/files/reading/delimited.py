@@ -1,11 +1,12 @@
 """CSV, TSV and their relatives, RecBole's atomic files among them."""
 
 import csv
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TextIO
+from typing import TYPE_CHECKING, NamedTuple, Self, TextIO
 
 import duckdb
 
@@ -18,7 +19,7 @@ from kgrec.files.workspace import literal, read_csv
 from kgrec.wording import counted
 
 from . import movielens, text
-from .loader import HEADER_ROWS, Loader, check_width, header_of
+from .loader import HEADER_ROWS, Loader, check_width, count_rows_above_header, header_of
 from .sources import Source
 
 if TYPE_CHECKING:
@@ -53,6 +54,8 @@ def read(loader: Loader, source: Source, encoding: str) -> Table:
             separator, header, skipped = _find_header(loader, top)
         check_width(source.name, len(header))
         table = Table(source.name, f"{encoding}, {SEPARATORS[separator]}", header, separator=separator)
+        with suppress(csv.Error):
+            count_rows_above_header(table, list(_reader(top[:skipped], separator))[:-1])
         path = loader.workspace.new_path()
         lines = _copy(source, file, "".join(top[skipped:]), skipped, path)
     _load(loader, table, Body(path, skipped + 1, lines, is_quoted=not layout and separator != "::"))
@@ -115,48 +118,86 @@ def _load(loader: Loader, table: Table, body: Body) -> None:
         if loader.workspace.value(f"SELECT max(line) FROM {table.rows}") == body.first_line + body.lines - 1:
             return
         loader.workspace.run(f"DROP TABLE {table.rows}")
-    # TSV has no quoting, but some writers add it.
-    if table.separator == "\t" and not _quotes_pair_up(table, body):
-        body = body._replace(is_quoted=False)
     loader.from_rows(table, _numbered_rows(loader, table, body))
 
 
-def _quotes_pair_up(table: Table, body: Body) -> bool:
-    with body.path.open(encoding="utf-8") as file, suppress(csv.Error):
-        for _ in _reader(file, table.separator, strict=True):
-            pass
-        return True
-    return False
+class Lines:
+    """A file's lines. Those that a stray quotation mark swallowed can be read again."""
+
+    def __init__(self, file: TextIO, first_line: int) -> None:
+        self._file, self._returned = file, deque[str]()
+        self.number = first_line  # of the first line in `taken`
+        self.taken: list[str] = []
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> str:
+        self.taken.append(self._returned.popleft() if self._returned else next(self._file))
+        return self.taken[-1]
+
+    def finish_row(self, length: int) -> None:
+        """End the row after `length` of the lines that were taken, and put the others back."""
+        self._returned.extendleft(reversed(self.taken[length:]))
+        self.number += length
+        self.taken = []
 
 
 def _numbered_rows(loader: Loader, table: Table, body: Body) -> Iterator[list[int | str]]:
-    width, last = len(table.header), [""]
-
-    def remembered(lines: Iterable[str]) -> Iterator[str]:
-        for last[0] in lines:
-            yield last[0]
-
+    """Yield each row after its line number. Every other line that has text is reported as a bad row."""
+    width = len(table.header)
     with body.path.open(encoding="utf-8") as file:
-        reader = _reader(remembered(file), table.separator, body.is_quoted, strict=True)
+        lines = Lines(file, body.first_line)
+        reader = _reader(lines, table.separator, body.is_quoted, strict=True)
         while True:
-            line = body.first_line + reader.line_num
             try:
                 cells = next(reader)
             except StopIteration:
                 return
             except csv.Error:
-                if body.first_line + reader.line_num > line + 1:  # no telling where the next row starts
-                    raise InvalidInput(f"{table.place(line)}: a quotation mark is never closed.") from None
-                loader.bad_rows.add(
-                    table, line, None, "a quotation mark is out of place", last[0].rstrip("\n")
-                )
-                continue
-            if reader.line_num > line - body.first_line + 1 and sum(map(len, cells)) > limits.LINE_LENGTH:
+                cells = None
+            line, taken = lines.number, lines.taken
+            if (cells is None or len(cells) != width or len(taken) > 1) and _is_unquoted(table, taken, cells):
+                cells, taken = taken[0].rstrip("\n").split(table.separator), taken[:1]
+            lines.finish_row(1 if cells is None else len(taken))
+            if cells is None:
+                cause = f"a quotation mark is {'never closed' if len(taken) > 1 else 'out of place'}"
+                loader.bad_rows.add(table, line, None, cause, taken[0].rstrip("\n"))
+            elif len(taken) > 1 and sum(map(len, cells)) > limits.LINE_LENGTH:
                 raise TooLarge(
                     f"{table.place(line)} starts a row longer than {limits.LINE_LENGTH:,} characters."
                 )
-            if len(cells) == width or not any(map(str.strip, (*cells[width:], *table.header[len(cells) :]))):
+            elif _fits(table, cells):
                 yield [line, *cells[:width]]
             elif any(map(str.strip, cells)):
                 cause = f"the header has {counted(width, 'column')}, but this row has {len(cells)}"
                 loader.bad_rows.add(table, line, None, cause, as_line(table, list(cells)))
+
+
+def _fits(table: Table, cells: list[str]) -> bool:
+    """Say whether a row has a cell for each named column, and nothing beyond the header."""
+    width = len(table.header)
+    return len(cells) == width or not any(map(str.strip, (*cells[width:], *table.header[len(cells) :])))
+
+
+def _is_unquoted(table: Table, lines: list[str], cells: list[str] | None) -> bool:
+    """Say whether the quotation marks of the first line are plain text, as in `"Sturdy` and `9"`.
+
+    `cells` is what the lines hold if the marks do quote, or None if they cannot.
+    """
+    first, *others = [line.split(table.separator) for line in lines if line.strip()] or [[]]
+    if '"' not in lines[0] or not _fits(table, first):
+        return False
+    rows = [row for row in others if _fits(table, row)]
+    if table.separator == "\t":  # TSV has no quoting, though some writers add it
+        return cells is None or not _fits(table, cells) or 2 * len(rows) > len(others)
+    # A cell of several lines can have the right number of commas by chance, but it does not look like rows.
+    return cells is not None and 2 * sum(_looks_alike(first, row) for row in rows) > len(others)
+
+
+def _looks_alike(first: list[str], second: list[str]) -> bool:
+    def look(cell: str) -> tuple[bool, bool]:
+        return " " in cell, any(map(str.isdigit, cell))
+
+    same = [look(a) == look(b) for a, b in zip(first, second, strict=False) if '"' not in a]
+    return 2 * sum(same) > len(same)

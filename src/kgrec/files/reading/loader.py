@@ -63,5 +63,10 @@ def check_width(name: str, columns: int) -> None:
         raise TooLarge(f"{name} has more than the limit of {limits.COLUMNS:,} columns.")
 
 
+def count_rows_above_header(table: Table, rows: Iterable[Sequence[str]]) -> None:
+    """Count them as skipped, since they may be data. A single cell is only a title."""
+    table.skipped["above the header"] += sum(sum(bool(cell.strip()) for cell in row) > 1 for row in rows)
+
+
 def header_of(cells: Sequence[str]) -> list[str]:
     return [" ".join(cell.replace("\0", "").split()) for cell in cells]

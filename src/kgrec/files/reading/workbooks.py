@@ -10,7 +10,7 @@ from kgrec.errors import InvalidInput, TooLarge
 from kgrec.files import limits
 from kgrec.files.table import Table
 
-from .loader import HEADER_ROWS, Loader, header_of
+from .loader import HEADER_ROWS, Loader, count_rows_above_header, header_of
 from .sources import DAMAGE, Source
 
 LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
@@ -35,7 +35,9 @@ def read(loader: Loader, source: Source) -> list[Table]:
                     header, skipped = header_of(found), top.index(found) + 1
                 label = source.name if len(workbook.sheet_names) == 1 else f"{source.name}/{name}"
                 cells = ([n, *map(_text, row[: len(header)])] for n, row in enumerate(rows, 1) if n > skipped)
-                tables.append(loader.from_rows(Table(label, "workbook", header, unit="row"), cells))
+                table = Table(label, "workbook", header, unit="row")
+                count_rows_above_header(table, top[:skipped][:-1])
+                tables.append(loader.from_rows(table, cells))
     except (CalamineError, *DAMAGE) as error:
         raise InvalidInput(f"{source.name} cannot be read as a workbook: {error}.") from None
     if not tables:
