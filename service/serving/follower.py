@@ -92,11 +92,11 @@ class Follower:
                 log.info("Serving model version %s.", loaded.version)
                 # The old version is a cycle of objects, which would keep its files mapped.
                 asyncio.get_running_loop().call_later(RELEASE_SECONDS, gc.collect)
-        return [View(self.live, not is_current or self.live.is_ahead)] * len(requests)
+        return [View(self.live, not is_current or self.live.has_diverged)] * len(requests)
 
     def _is_serving_head(self) -> bool:
         live, head = self.live, self._head
-        if live.is_ahead:
+        if live.has_diverged:
             return False
         if live.bundle is None:
             return head.checksum is None
@@ -111,7 +111,7 @@ class Follower:
 
     async def _catch_up(self, live: Live) -> None:
         """Runs to its end even when nobody waits any longer, or a large import would never be taken in."""
-        if not await self._watch.revision() == self._head.revision == live.revision:
+        if not await self._watch.revision() == self._head[:2] == (live.revision, live.stamp):
             update = await asyncio.get_running_loop().run_in_executor(self._threads, live.read_changes)
             live.apply(update)
             self._head = update.head

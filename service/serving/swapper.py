@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 import time
 from concurrent.futures import Executor
 from operator import attrgetter
@@ -36,9 +37,9 @@ class Swapper:
             v for v in versions.newest_first(self._database) if v.checksum and v.retired_at and not v.active
         ]
         for version in sorted(retired, key=attrgetter("retired_at"), reverse=True):
-            if live := self._attempt(Head(head.revision, version.version, version.checksum)):
+            if live := self._attempt(head._replace(version=version.version, checksum=version.checksum)):
                 return live
-        return self._load(Head(head.revision, None, None))
+        return self._load(head._replace(version=None, checksum=None))
 
     async def loaded(self, head: Head) -> Live | None:
         """The version that the head names. None until it is ready, so ask again."""
@@ -74,6 +75,12 @@ class Swapper:
         bundle = self._storage.open(head.checksum) if head.checksum else None
         live = Live(self._database, self._settings, head, bundle)
         live.recommender.warm_up()
-        if head.checksum:
-            self._storage.drop_local_copies([head.checksum])
+        if self._storage.is_elsewhere:  # in the background, since serving needs no answer from the store
+            threading.Thread(target=self._sync_bundles, daemon=True).start()
         return live
+
+    def _sync_bundles(self) -> None:
+        try:
+            self._storage.sync(versions.checksums(self._database))
+        except Exception as error:  # each file system has errors of its own
+            log.warning("This machine's models could not be compared with the bundle store: %s", error)

@@ -44,8 +44,8 @@ def test_replicas_share_bundles_through_a_url_and_a_damaged_copy_is_fetched_agai
     assert np.array_equal(reader.open(checksum).parts["model"].arrays["vectors"], VECTORS)
     writer.delete(*writer.names())
     assert reader.names() == []
-    for kept, copies in (([checksum], 1), ([], 0)):
-        reader.drop_local_copies(kept)
+    for kept, copies in (([checksum], 1), (["another"], 0)):
+        reader.sync(kept)
         assert len(list(reader.local.iterdir())) == copies
 
 

@@ -87,6 +87,14 @@ def test_replicas_agree_on_generated_keys(database, settings):
         keys.load(database, Settings(api_key="same", admin_key="same"))
 
 
+def test_sqlite_commits_through_the_drives_cache(sqlite_settings):
+    with closing(Database.open(sqlite_settings)) as database, database.connect() as connection:
+        assert [connection.scalar(sa.text(f"PRAGMA {name}")) for name in ("synchronous", "fullfsync")] == [
+            2,
+            1,
+        ]
+
+
 def test_the_home_is_private(sqlite_settings):
     Database.open(sqlite_settings).close()
     assert sqlite_settings.home.stat().st_mode & 0o077 == 0

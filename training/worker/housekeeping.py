@@ -32,7 +32,7 @@ def tidy_versions(database: Database, settings: Settings) -> None:
         storage.delete(name_of(checksum))
     for version in versions.newest_first(database):
         scrub(database, storage, version)
-    storage.drop_local_copies(version.checksum for version in versions.newest_first(database))
+    storage.sync(versions.checksums(database))
 
 
 class Housekeeping:
@@ -74,7 +74,7 @@ class Housekeeping:
         for name in set(folders) - {folder_of(job) for job in jobs.unfinished(database)}:
             if name in finished or is_abandoned(name):
                 JobFiles(storage, name).clear()
-        named = {name_of(version.checksum) for version in versions.newest_first(database) if version.checksum}
+        named = set(map(name_of, versions.checksums(database)))
         for name in filter(is_abandoned, set(bundles) - named):
             storage.delete(name)
         for folder in storage.local.glob(f"{STAGING}*"):

@@ -1,9 +1,10 @@
 """Where bundles are kept: a folder, or any fsspec URL with a local copy to map."""
 
+import fcntl
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from kgrec.errors import InvalidInput, KgrecError, Unavailable
 from kgrec.settings import Settings
 
 from . import format
-from .format import Bundle, Part
+from .format import MANIFEST, Bundle, Part
 
 NAME_LENGTH = 20
 STAGING = "staging-"
@@ -23,15 +24,17 @@ class Storage:
     """Shared by every API process and worker. Besides bundles, it holds the files of running jobs."""
 
     def __init__(self, settings: Settings) -> None:
-        url = settings.bundle_url.get_secret_value() if settings.bundle_url else settings.folder("bundles")
+        self._home = settings.folder("bundles")
+        url = settings.bundle_url.get_secret_value() if settings.bundle_url else self._home
         try:
             self.files, root = fsspec.url_to_fs(url)
         except (ImportError, ValueError) as error:
             raise InvalidInput(f"KGREC_BUNDLE_URL: {error}") from None
         self.root: str = root.rstrip("/")
         self.is_remote = "file" not in self.files.protocol
-        self.local = settings.folder("bundles") if self.is_remote else Path(self.root)
+        self.local = self._home if self.is_remote else Path(self.root)
         self.local.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.is_elsewhere = self.is_remote or not self.local.samefile(self._home)
 
     def save(self, parts: Mapping[str, Part]) -> str:
         """Store a bundle and return its checksum. Nothing reads it until the database names it."""
@@ -39,9 +42,7 @@ class Storage:
             with self._staging() as staging:
                 checksum = format.write(staging, parts)
                 if self.is_remote:
-                    self.files.makedirs(self._remote(checksum), exist_ok=True)
-                    for path in staging.iterdir():
-                        self.files.put_file(str(path), f"{self._remote(checksum)}/{path.name}")
+                    self._upload(staging, checksum)
                 self._move_in(staging, checksum)
         except OSError as error:
             cause = error.strerror or f"{error}; is the disk full?"  # NumPy reports only a short write
@@ -49,28 +50,53 @@ class Storage:
         return checksum
 
     def open(self, checksum: str) -> Bundle:
-        folder = self.local / name_of(checksum)
-        if self.is_remote:
+        """Prefer the home's copy, which is the only one of a version from before the store was set."""
+        if self.is_elsewhere:
             with suppress(Unavailable):
-                return format.read(folder, checksum)
+                return format.read(self._home / name_of(checksum), checksum)
+        if self.is_remote:
             self._download(checksum)
-        return format.read(folder, checksum)
+        return format.read(self.local / name_of(checksum), checksum)
 
     def names(self) -> list[str]:
-        """The stored bundles, whether or not a version names them."""
-        found = (Path(path).name for path in self.files.glob(f"{self.root}/*"))
-        return [name for name in found if len(name) == NAME_LENGTH and not name.strip("0123456789abcdef")]
+        """Return the stored bundles, whether or not a version names them."""
+        return list(filter(_is_bundle, (Path(path).name for path in self.files.glob(f"{self.root}/*"))))
 
     def delete(self, name: str) -> None:
         """A process that has the bundle mapped keeps reading it until it lets go."""
         with suppress(FileNotFoundError):
             self.files.rm(f"{self.root}/{name}", recursive=True)
 
-    def drop_local_copies(self, except_checksums: Iterable[str | None]) -> None:
-        kept = {name_of(checksum) for checksum in except_checksums if checksum}
-        for folder in self.local.iterdir() if self.is_remote else ():
-            if folder.name not in kept and not folder.name.startswith(STAGING):
+    def sync(self, checksums: Collection[str]) -> None:
+        """Give the store those of these bundles that only the home has, and drop the home's other ones.
+
+        The home keeps its copy of a bundle for as long as a version names it. A database with no versions
+        may be the wrong one, so it decides nothing.
+        """
+        if not self.is_elsewhere or not checksums:
+            return
+        named = {name_of(checksum): checksum for checksum in checksums}
+        for folder in self._home.iterdir():
+            if checksum := named.get(folder.name):
+                if (folder / MANIFEST).exists() and not self.files.exists(
+                    f"{self._remote(checksum)}/{MANIFEST}"
+                ):
+                    self._share(folder, checksum)
+            elif _is_bundle(folder.name):
                 shutil.rmtree(folder, ignore_errors=True)
+
+    def _share(self, folder: Path, checksum: str) -> None:
+        if self.is_remote:
+            self._upload(folder, checksum)
+        else:
+            with self._staging() as staging:
+                shutil.copytree(folder, staging, dirs_exist_ok=True)
+                self._move_in(staging, checksum)
+
+    def _upload(self, folder: Path, checksum: str) -> None:
+        self.files.makedirs(self._remote(checksum), exist_ok=True)
+        for path in _manifest_last(folder):
+            self.files.put_file(str(path), f"{self._remote(checksum)}/{path.name}")
 
     def _download(self, checksum: str) -> None:
         with self._staging() as staging:
@@ -90,16 +116,35 @@ class Storage:
             yield Path(folder)
 
     def _move_in(self, staging: Path, checksum: str) -> None:
-        """File by file, each atomically: the same bundle may be there already, mapped or damaged."""
+        """Move each file atomically, since the same bundle may be there already, mapped or damaged."""
         folder = self.local / name_of(checksum)
         folder.mkdir(mode=0o700, exist_ok=True)
-        for path in staging.iterdir():
+        for path in _manifest_last(staging):
             path.replace(folder / path.name)
         for changed in (folder, self.local):
-            descriptor = os.open(changed, os.O_RDONLY)
-            os.fsync(descriptor)
-            os.close(descriptor)
+            _flush(changed)
 
 
 def name_of(checksum: str) -> str:
     return checksum[:NAME_LENGTH]
+
+
+def _is_bundle(name: str) -> bool:
+    return len(name) == NAME_LENGTH and not name.strip("0123456789abcdef")
+
+
+def _manifest_last(folder: Path) -> list[Path]:
+    """Order a bundle's files so that a copy which has its manifest is whole."""
+    return sorted(folder.iterdir(), key=lambda path: path.name == MANIFEST)
+
+
+def _flush(folder: Path) -> None:
+    """Put a folder's entries on the disk, with every file that was synced before."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+        if hasattr(fcntl, "F_FULLFSYNC"):  # on macOS, fsync leaves the data in the drive's cache
+            with suppress(OSError):  # a network drive has no such cache, and refuses
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    finally:
+        os.close(descriptor)

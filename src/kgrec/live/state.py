@@ -30,8 +30,10 @@ class Live:
     def __init__(self, database: Database, settings: Settings, head: Head, bundle: Bundle | None) -> None:
         self.database, self.settings, self.bundle = database, settings, bundle
         self.version = str(head.version) if bundle else None
-        self.revision = head.revision
-        self.is_ahead = False  # of the database, as after a restore or a failover to a lagging replica
+        self.revision, self.stamp = head.revision, head.stamp
+        # It may hold writes that the database has lost, in a restore or a failover to a lagging replica.
+        self.has_diverged = False
+        self._is_following = False
         self.trained = trained = TrainedData(bundle.parts[DATA]) if bundle else None
         self.feedback = Feedback(trained.type_names if trained else [None], settings.event_types)
         self.catalogue = Catalogue(trained.items() if trained else None)
@@ -58,8 +60,10 @@ class Live:
         self.profiles.note_changes(update.users)
         if update.items:
             self.catalogue.update(update.items)
-        self.is_ahead |= update.head.revision < self.revision
-        self.revision = max(self.revision, update.head.revision)
+        # Loading can take longer than the journal keeps stamps, and loading again would not mend that.
+        if self._is_following or update.stamp_then is not None:
+            self.has_diverged |= update.stamp_then != self.stamp
+        self.revision, self.stamp, self._is_following = update.head.revision, update.head.stamp, True
 
     def load_profiles(self, user_ids: Sequence[str]) -> list[Profile]:
         """Blocks on the store for users who have changed since training."""

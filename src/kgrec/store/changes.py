@@ -18,11 +18,12 @@ class Head(NamedTuple):
     """Where the database stands."""
 
     revision: int
+    stamp: int
     version: int | None
     checksum: str | None
 
 
-HEAD = sa.select(state.c.revision, state.c.active_version, versions.c.checksum).outerjoin(
+HEAD = sa.select(*state.c["revision", "stamp", "active_version"], versions.c.checksum).outerjoin(
     versions, versions.c.version == state.c.active_version
 )
 _IS_NEWER = changes.c.revision > sa.bindparam("since")
@@ -83,7 +84,10 @@ def head(database: Database) -> Head:
 
 
 class Update(NamedTuple):
+    """What has changed since a reader's revision."""
+
     head: Head
+    stamp_then: int | None  # that revision's stamp, or None if the database cannot tell
     users: Sequence[tuple[str, int]] = ()  # each with a revision that changed them
     items: Sequence[ItemState] = ()
 
@@ -92,13 +96,16 @@ def update_since(database: Database, since: int) -> Update:
     with database.connect() as connection:
         now = Head(*connection.execute(HEAD).one())
         if now.revision <= since:
-            return Update(now)
-        if entries := journal.between(connection, since, now.revision):
-            users = {key: revision for revision, touched in entries.items() for key in touched["user"]}
-            keys = sorted({key for touched in entries.values() for key in touched["item"]})
+            return Update(now, now.stamp)
+        entries = journal.between(connection, since, now.revision)
+        stamp = entries[0].previous_stamp if entries and entries[0].revision == since + 1 else None
+        listed = {entry.revision: entry.touched for entry in entries if entry.touched}
+        if len(listed) == now.revision - since:
+            users = {key: revision for revision, touched in listed.items() for key in touched["user"]}
+            keys = sorted({key for touched in listed.values() for key in touched["item"]})
             rows = (row for chunk in chunks(keys) for row in connection.execute(NAMED_ITEMS, {"keys": chunk}))
-            return Update(now, list(users.items()), [ItemState(*row) for row in rows])
-    return Update(now, changed_users(database, since), list(changed_items(database, since)))
+            return Update(now, stamp, list(users.items()), [ItemState(*row) for row in rows])
+    return Update(now, stamp, changed_users(database, since), list(changed_items(database, since)))
 
 
 def changed_users(database: Database, since: int) -> list[tuple[str, int]]:

@@ -1,6 +1,7 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
 import json
+import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -22,6 +23,7 @@ POSTGRESQL_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_ti
 MOST_PARAMETERS = 8_192  # SQLite binds at most 32,766 in one statement
 SQLITE_PRAGMAS = """
     PRAGMA synchronous = FULL;  -- a commit is on the disk when it returns
+    PRAGMA fullfsync = ON;  -- on macOS, a plain fsync leaves it in the drive's cache
     PRAGMA cache_size = -16000;  -- KB, which hold the index pages that a batch of events dirties
     PRAGMA wal_autocheckpoint = 10000;  -- pages; by default each such batch would be written twice
     PRAGMA journal_size_limit = 100000000;  -- the log gives back what an import made it take
@@ -35,7 +37,13 @@ INSERTS: dict[str, Callable[[sa.Table], sqlite.Insert | postgresql.Insert]] = {
 as_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
 
 NEXT_REVISION = (
-    sa.update(tables.state).values(revision=tables.state.c.revision + 1).returning(tables.state.c.revision)
+    sa.update(tables.state)
+    .values(
+        revision=tables.state.c.revision + 1,
+        stamp=sa.bindparam("new_stamp"),
+        previous_stamp=tables.state.c.stamp,
+    )
+    .returning(*tables.state.c["revision", "previous_stamp"])
 )
 
 
@@ -103,8 +111,8 @@ class Database:
     def write(self) -> Iterator[tuple[sa.Connection, int]]:
         """A transaction and its revision. Writers take turns, so revisions commit in order."""
         with self.transaction() as connection:
-            revision = connection.execute(NEXT_REVISION).scalar_one()
-            with journal.entry(connection, revision):
+            revision, previous = connection.execute(NEXT_REVISION, {"new_stamp": secrets.randbits(63)}).one()
+            with journal.entry(connection, revision, previous):
                 yield connection, revision
 
     def _migrate(self) -> None:

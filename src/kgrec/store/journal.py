@@ -1,13 +1,14 @@
 """Which users and items each of the latest writes touched.
 
-It spares the change log an index on revisions, which would double the cost of keeping it. It is only a
-short cut: a reader who finds a revision missing scans the change log instead.
+It spares the change log an index on revisions, which would double the cost of keeping it. A reader who
+finds a revision missing or unlisted scans the change log instead. Each entry also has the stamp of the
+revision before it, which shows a reader whether the database still has the last write that it read.
 """
 
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
 
@@ -22,20 +23,26 @@ PRUNE_EVERY = 32  # revisions
 _ADD = sa.insert(journal)
 _PRUNE = sa.delete(journal).where(journal.c.written_at < sa.bindparam("before"))
 _BETWEEN = (
-    sa.select(journal.c.revision, journal.c.touched)
+    sa.select(*journal.c["revision", "previous_stamp", "touched"])
     .where(journal.c.revision > sa.bindparam("since"), journal.c.revision <= sa.bindparam("until"))
     .order_by(journal.c.revision)
 )
 
 
+class Entry(NamedTuple):
+    revision: int
+    previous_stamp: int
+    touched: Touched | None
+
+
 @contextmanager
-def entry(connection: sa.Connection, revision: int) -> Iterator[None]:
-    """Around the statements of one revision."""
+def entry(connection: sa.Connection, revision: int, previous_stamp: int) -> Iterator[None]:
+    """Collect what the statements of one revision touch, and add its entry after them."""
     connection.info[journal] = {"user": [], "item": []}
     yield
     now = time.time()
-    if touched := connection.info.pop(journal, None):
-        connection.execute(_ADD, {"revision": revision, "written_at": now, "touched": touched})
+    added = Entry(revision, previous_stamp, connection.info.pop(journal, None))
+    connection.execute(_ADD, added._asdict() | {"written_at": now})
     if revision % PRUNE_EVERY == 0:
         connection.execute(_PRUNE, {"before": now - KEPT_SECONDS})
 
@@ -46,11 +53,10 @@ def note(connection: sa.Connection, kind: Kind, keys: Iterable[str]) -> None:
 
 
 def omit(connection: sa.Connection) -> None:
-    """Leaves this revision out, for a write that touches too many to list."""
+    """Leave this revision unlisted, for a write that touches too many keys."""
     connection.info.pop(journal, None)
 
 
-def between(connection: sa.Connection, since: int, until: int) -> dict[int, Touched] | None:
-    """Each revision after `since`, oldest first, or None unless all of them are there."""
-    found = dict(connection.execute(_BETWEEN, {"since": since, "until": until}).all())
-    return found if len(found) == until - since else None
+def between(connection: sa.Connection, since: int, until: int) -> list[Entry]:
+    """Return the entries that are left of the revisions after `since`, oldest first."""
+    return list(map(Entry._make, connection.execute(_BETWEEN, {"since": since, "until": until})))

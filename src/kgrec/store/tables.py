@@ -19,6 +19,9 @@ state = sa.Table(
     sa.Column("revision", sa.BigInteger, nullable=False),
     sa.Column("active_version", sa.Integer),
     sa.Column("held", sa.Boolean, nullable=False),  # rolled back by hand: automatic training must not undo it
+    # A database that has lost writes gives their numbers out again, so each revision also has a random stamp.
+    sa.Column("stamp", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("previous_stamp", sa.BigInteger, nullable=False, server_default="0"),
 )
 
 keys = sa.Table(
@@ -124,8 +127,9 @@ journal = sa.Table(
     "journal",
     schema,
     sa.Column("revision", Serial, primary_key=True, autoincrement=False),
+    sa.Column("previous_stamp", sa.BigInteger, nullable=False),
     sa.Column("written_at", sa.Double, nullable=False),
-    sa.Column("touched", sa.JSON, nullable=False),  # {"user": ids, "item": ids}
+    sa.Column("touched", sa.JSON(none_as_null=True)),  # {"user": ids, "item": ids}, or null if not listed
 )
 
 # The runs of events or triples that an import supplied, whether or not they were stored already.

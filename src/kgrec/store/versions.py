@@ -46,6 +46,11 @@ def newest_first(database: Database) -> list[Version]:
         ]
 
 
+def checksums(database: Database) -> set[str]:
+    """Return the checksums of the bundles that versions name."""
+    return {version.checksum for version in newest_first(database) if version.checksum}
+
+
 def active(database: Database) -> Version | None:
     with database.connect() as connection:
         row = connection.execute(_ALL.where(versions.c.version == state.c.active_version)).mappings().first()
@@ -73,12 +78,12 @@ def publish(connection: sa.Connection, trained: Trained) -> int:
 def activate(database: Database, number: int) -> None:
     """Going back to an older version also holds it against automatic training."""
     with database.write() as (connection, _):
-        checksums = dict(connection.execute(sa.select(versions.c.version, versions.c.checksum)).all())
-        if number not in checksums:
+        bundles = dict(connection.execute(sa.select(versions.c.version, versions.c.checksum)).all())
+        if number not in bundles:
             raise NotFound(f"There is no model version {number}.")
-        if checksums[number] is None:
+        if bundles[number] is None:
             raise Conflict(f"Version {number} has been pruned, so it cannot be activated.")
-        _switch(connection, number, held=number < max(checksums))
+        _switch(connection, number, held=number < max(bundles))
 
 
 def _switch(connection: sa.Connection, number: int, held: bool) -> None:

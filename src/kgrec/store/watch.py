@@ -9,12 +9,12 @@ from .database import POSTGRESQL_TIMEOUTS, Database
 if TYPE_CHECKING:
     from psycopg import AsyncCursor
 
-REVISION = "SELECT revision FROM state"
+REVISION = "SELECT revision, stamp FROM state"
 
 
 class Watch(Protocol):
-    async def revision(self) -> int | None:
-        """None if it cannot tell. One call at a time."""
+    async def revision(self) -> tuple[int, int] | None:
+        """Return the revision and its stamp, or None if there is no answer. Make one call at a time."""
 
     async def close(self) -> None: ...
 
@@ -29,9 +29,9 @@ class SqliteWatch:
     def __init__(self, database: Database) -> None:
         self._connection = sqlite3.connect(str(database.url.database), timeout=0)
 
-    async def revision(self) -> int | None:
+    async def revision(self) -> tuple[int, int] | None:
         with suppress(sqlite3.Error):
-            return int(self._connection.execute(REVISION).fetchall()[0][0])
+            return next(iter(self._connection.execute(REVISION).fetchall()), None)
         return None
 
     async def close(self) -> None:
@@ -44,7 +44,7 @@ class PostgresqlWatch:
         self._options: dict[str, Any] = {**address, **POSTGRESQL_TIMEOUTS}
         self._cursor: AsyncCursor[Any] | None = None
 
-    async def revision(self) -> int | None:
+    async def revision(self) -> tuple[int, int] | None:
         import psycopg
 
         try:
@@ -53,7 +53,7 @@ class PostgresqlWatch:
                     await psycopg.AsyncConnection.connect(autocommit=True, **self._options)
                 ).cursor()
             await self._cursor.execute(REVISION)
-            return next((revision for (revision,) in await self._cursor.fetchall()), None)
+            return await self._cursor.fetchone()
         except psycopg.Error:
             await self.close()
             return None
