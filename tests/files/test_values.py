@@ -1,5 +1,3 @@
-from datetime import UTC, datetime
-
 import pytest
 
 from kgrec.errors import InvalidInput
@@ -8,48 +6,6 @@ from kgrec.errors import InvalidInput
 def column(name, *cells, separator=","):
     rows = (separator.join(("u", f"i{n}", f'"{cell}"')) for n, cell in enumerate(cells))
     return "\n".join((separator.join(("user_id", "item_id", name)), *rows))
-
-
-def at(*parts):
-    return datetime(*parts, tzinfo=UTC).timestamp()
-
-
-TIMES = {
-    "2024-02-13T15:04:05+01:00": at(2024, 2, 13, 14, 4, 5),
-    "2024-02-13 15:04:05 -0130": at(2024, 2, 13, 16, 34, 5),
-    "2024/2/13": at(2024, 2, 13),
-    "01.02.2024 15:04": at(2024, 2, 1, 15, 4),
-    "2/13/24 12:04 AM": at(2024, 2, 13, 0, 4),
-    "13/02/2024 3:04:05 pm": at(2024, 2, 13, 15, 4, 5),
-    "Tue, 13 Feb 2024 15:04:05 GMT": at(2024, 2, 13, 15, 4, 5),
-    "February 1st, 2024": at(2024, 2, 1),
-    "1-Feb-24": at(2024, 2, 1),
-    "20240213": at(2024, 2, 13),
-    "1707836645500": at(2024, 2, 13, 15, 4, 5) + 0.5,
-    "45335.5": at(2024, 2, 13, 12),
-}
-
-
-@pytest.mark.parametrize("spelling", TIMES)
-def test_times(shop, spelling):
-    shop.load(column("date", spelling, "", "NaT"))
-    assert shop.events("timestamp") == [(TIMES[spelling],), (None,), (None,)]
-
-
-def test_day_or_month_first_is_settled_by_the_column_or_by_the_user(shop):
-    with pytest.raises(
-        InvalidInput, match=r"line 3, column 'date': '01/02/2024' .* day-first or month-first"
-    ):
-        shop.load(column("date", "01/01/2024", "01/02/2024"))
-    shop.load(column("date", "01/02/2024", "01/13/2024"))
-    shop.load(column("date", "03/04/2024"), time_format="day-first")
-    shop.load(column("date", "24-05-06"), time_format="%y-%m-%d")
-    assert shop.events("timestamp") == [(at(2024, *day),) for day in ((1, 2), (1, 13), (4, 3), (5, 6))]
-
-
-def test_a_date_and_a_time_in_two_columns(shop):
-    shop.load("user_id,item_id,Date,Time\nu,i,2024-02-13,15:04\n")
-    assert shop.events("timestamp") == [(at(2024, 2, 13, 15, 4),)]
 
 
 @pytest.mark.parametrize(

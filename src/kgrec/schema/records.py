@@ -2,17 +2,15 @@
 
 import json
 import re
-from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
 
 from . import limits
+from .times import unix_seconds
 
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
 ESCAPED_NUL = re.compile(r"(?<!\\)(?:\\\\)*\\u0000")
-# 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973.
-FIRST_MILLISECOND_TIMESTAMP = 1e11
 
 
 def checked_id(value: object) -> str:
@@ -29,26 +27,6 @@ def checked_id(value: object) -> str:
     if CONTROL_CHARACTER.search(text):
         raise ValueError("must not contain control characters")
     return text
-
-
-def unix_seconds(value: object) -> float:
-    """From Unix seconds, Unix milliseconds or ISO 8601. A time with no zone is UTC."""
-    problem = "must be Unix seconds, Unix milliseconds or an ISO 8601 date"
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise ValueError(problem)
-    try:
-        seconds = float(value)
-    except (ValueError, OverflowError):
-        try:
-            moment = datetime.fromisoformat(str(value))
-        except ValueError:
-            raise ValueError(problem) from None
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    if abs(seconds) >= FIRST_MILLISECOND_TIMESTAMP:
-        seconds /= 1000
-    if not abs(seconds) <= limits.TIMESTAMP:
-        raise ValueError(problem)
-    return seconds
 
 
 def _without_nul(text: str) -> str:
@@ -92,7 +70,7 @@ class Action(Record):
     type: Id | None = Field(default=None, description="Such as view, cart, purchase, like or dislike.")
     rating: Number | None = None
     value: Number | None = Field(default=None, description="A quantity, price or duration.")
-    timestamp: Timestamp | None = Field(default=None, description="Unix time or ISO 8601. Default: now.")
+    timestamp: Timestamp | None = Field(default=None, description="Unix time or a date. Default: now.")
     order_id: Id | None = None
 
 

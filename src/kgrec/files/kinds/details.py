@@ -10,11 +10,16 @@ from typing import Any, NamedTuple
 
 from kgrec.files.cells.column import Column
 from kgrec.files.cells.numbers import number_of, spelled_with
+from kgrec.files.cells.times import iso_speller
 from kgrec.files.names import normal
 
 METADATA_NAME = re.compile(
     r".*(url|uri|image|thumbnail|description|summary|overview|synopsis|email|phone|address|imdbid|tmdbid)s?"
     r"|link|plot|notes?|comments?|body|bodyhtml|text|bio"
+)
+DATE_NAME = re.compile(
+    r"date.*|.*(date|datum)|fecha.*|birthday|dob"
+    r"|(released?|published|launched|created|updated|modified|added|expires|expiry)(at|on)?"
 )
 URL = r"(?is)(https?://|www\.).*|\S+\.(jpe?g|png|gif|webp|svg)"
 CODE = r"[-+]?0\d.*|\d{16,}|\d+[eE]\d+|\+\d.*|.*\d \d{1,2}( .*)?"  # 007, a barcode, 1e3, a phone number
@@ -44,6 +49,10 @@ def detail_of(column: Column) -> Detail:
     is_prose = words > PROSE_WORDS and not is_words
     if METADATA_NAME.fullmatch(normal(column.name)) or 2 * unfit > filled or is_prose:
         return Detail("metadata", "metadata", "NULL", column.text, _structure_or_text)
+    if as_iso := iso_speller(column, bool(DATE_NAME.fullmatch(normal(column.name)))):
+        return Detail(
+            "attributes", "attribute (dates)", "NULL", column.text, lambda c: _values(as_iso(c) or " ")
+        )
     junk = filled - numbers
     if not codes and junk < numbers and junk <= max(JUNK_CELLS, JUNK_SHARE * filled):
         text = f"CASE WHEN {column.has_value} THEN {column.text} END"

@@ -3,7 +3,7 @@
 from kgrec.data.facts import as_text
 from kgrec.files.bad_rows import Check
 from kgrec.files.cells.numbers import number_of
-from kgrec.files.cells.times import time_of
+from kgrec.files.cells.times import times_of
 from kgrec.files.columns import Mapped
 from kgrec.files.known import KnownIds
 from kgrec.files.reading.loader import Loader
@@ -76,13 +76,11 @@ def _add_time(typing: Typing) -> None:
     is_export = "identity" in fields and not column.any(
         f"try_cast({column.cell} AS DOUBLE) IS NULL AND {column.has_value}"
     )
-    typing.values["timestamp"], reading = time_of(
-        column, "seconds" if is_export else column.options.time_format
-    )
-    typing.readings[column.index] = f"timestamp ({reading})"
-    fails = (
-        f"CASE WHEN timestamp IS NULL THEN {column.has_value} ELSE abs(timestamp) > {limits.TIMESTAMP} END"
-    )
+    times = times_of(column, "seconds" if is_export else column.options.time_format)
+    typing.values["timestamp"] = times.seconds
+    typing.readings[column.index] = f"timestamp ({times.reading})"
+    is_unread = f"{column.has_value} AND NOT {times.is_placeholder}"
+    fails = f"CASE WHEN timestamp IS NULL THEN {is_unread} ELSE abs(timestamp) > {limits.TIMESTAMP} END"
     typing.checks.append(Check(column.index, fails, "is not a date or a Unix time (see --time-format)"))
 
 
