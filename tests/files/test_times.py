@@ -1,7 +1,7 @@
 from datetime import UTC, datetime
 
 import pytest
-from support.service import in_process
+from support.service import ids, in_process
 
 from kgrec.errors import InvalidInput
 from kgrec.schema.records import Event
@@ -147,3 +147,12 @@ def test_a_catalogues_ambiguous_dates_need_a_choice(shop):
     for spelling, expected in (("month-first", "2024-01-02"), ("%d/%m/%Y", "2024-02-01")):
         shop.load(content, time_format=spelling)
         assert shop.item("a")["attributes"] == {"released": [expected]}
+
+
+def test_a_filter_compares_dates_from_files_and_from_the_api(shop):
+    shop.load("item_id,title,released\ni1,A,31.01.2024\ni2,B,15.02.2024\ni3,C,20.03.2023\n")
+    with in_process(shop.settings) as api:
+        api.call("PUT", "/items/i4", {"attributes": {"released": "1 March 2024"}})
+        api.call("PUT", "/items/i5", {"attributes": {"released": "31.12.2023"}})
+        api.act("bo", "i1", "i2", "i3", "i4", "i5")
+        assert sorted(ids(api.reply("ana", filter="released >= 2024-01-01"))) == ["i1", "i2", "i4"]

@@ -6,7 +6,7 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Any
 
@@ -16,10 +16,10 @@ from cachetools import LRUCache
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.facts import as_text, values_of
 from kgrec.kernels.arrays import Ints, Mask
+from kgrec.schema.times import DAY, from_full_date
 
 from .syntax import BadFilter, Comparison, Condition, Token, parse
 
-DAY = 86_400
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 LOOKS_ORDERED = re.compile(r"[-+.]?\d")
 PADDED_DECIMAL = re.compile(r"-?\d+\.\d*0")
@@ -28,13 +28,11 @@ CACHED_MASK_BYTES = 32 << 20
 
 def ordinal(text: str) -> float:
     """A number's value or a date's Unix time; NaN for other text."""
-    try:
-        if ISO_DATE.match(text):
-            moment = datetime.fromisoformat(text)
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        return float(text) if LOOKS_ORDERED.match(text) else math.nan
-    except (ValueError, OverflowError):
-        return math.nan
+    if LOOKS_ORDERED.match(text):
+        with suppress(ValueError):
+            return float(text)
+    seconds = from_full_date(text)
+    return math.nan if seconds is None else seconds
 
 
 class Column:
@@ -143,7 +141,8 @@ def _hash(text: str) -> int:
 def _span(text: str) -> tuple[float, float]:
     """The lowest and highest ordinal that a value covers."""
     first = ordinal(text)
-    return first, first + DAY - 1e-6 if ISO_DATE.fullmatch(text) else first
+    is_day = ":" not in text and from_full_date(text) is not None
+    return first, first + DAY - 1e-6 if is_day else first
 
 
 def _flattened(details: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
