@@ -1,5 +1,6 @@
 """How routes read ids, query strings and bodies, and write JSON."""
 
+import re
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import lru_cache
 from typing import Annotated, Any
@@ -12,11 +13,14 @@ from fastapi.routing import APIRoute
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 from starlette.exceptions import HTTPException
 
+from kgrec.data.catalogue import Catalogue
 from kgrec.errors import InvalidInput, first_problem
 from kgrec.schema import limits
 from kgrec.schema.records import checked_id
 
 LONGEST_REMEMBERED_QUERY = 500
+ID_LISTS = ("exclude", "candidates")
+SEPARATOR = re.compile(r"(?<!\\),")  # a comma with no backslash before it
 
 
 def decoded_id(text: str) -> str:
@@ -46,7 +50,7 @@ class QueryOf[M: BaseModel]:
             for name, field in schema["properties"].items()
             if "array" in str(field.get("anyOf", field.get("type")))
         }
-        self._remembered = lru_cache(1024)(self._read)
+        self._remembered = lru_cache(1024)(self._read_unless_ambiguous)
         described = schema["properties"] | {
             "boost": schema["properties"]["boost"] | {"items": {"type": "string"}}
         }
@@ -57,21 +61,47 @@ class QueryOf[M: BaseModel]:
             ]
         }
 
-    def __call__(self, request: Request) -> M:
+    def __call__(self, request: Request, catalogue: Catalogue) -> M:
         text = request.scope["query_string"]
-        return self._remembered(text) if len(text) <= LONGEST_REMEMBERED_QUERY else self._read(text)
+        if len(text) <= LONGEST_REMEMBERED_QUERY and (options := self._remembered(text)):
+            return options
+        values = self._values(text)
+        for name in values.keys() & ID_LISTS:
+            values[name] = [
+                item_id
+                for value in values[name]
+                for item_id in (_split(value) if catalogue.find(value) is None else [value])
+            ]
+        return self._validated(values)
 
-    def _read(self, text: bytes) -> M:
+    def _read_unless_ambiguous(self, text: bytes) -> M | None:
+        """Only the catalogue can say whether `a,b` is one id or two."""
+        values = self._values(text)
+        is_ambiguous = any("," in value for name in ID_LISTS for value in values.get(name, ()))
+        return None if is_ambiguous else self._validated(values)
+
+    def _values(self, text: bytes) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for name, value in parse_qsl(text.decode(errors="replace"), keep_blank_values=True):
             if name in self._lists:
-                values.setdefault(name, []).append(value)
+                values.setdefault(name, []).extend(_split(value) if name == "fields" else [value])
             elif values.setdefault(name, value) != value:
                 raise InvalidInput(f"{name[:100]}: is given twice")
+        return values
+
+    def _validated(self, values: dict[str, Any]) -> M:
         try:
             return self._model.model_validate(values)
         except ValidationError as error:
             raise InvalidInput(first_problem(error, self._model.model_fields)) from None
+
+
+def _split(text: str) -> list[str]:
+    """Split a query's value at its commas. `\\,` is a comma that belongs to an id or a name."""
+    parts = SEPARATOR.split(text)
+    if len(parts) > 1:
+        parts = [part.strip() for part in parts if part.strip()]
+    return [part.replace("\\,", ",") for part in parts]
 
 
 class StrictJsonRequest(Request):

@@ -20,8 +20,9 @@ LISTS_AT_ONCE = 32  # between which other requests get their turn
 @router.get("/users/{user_id}/recommendations", response_model=ListReply, openapi_extra=query.openapi)
 async def recommend_for_user(user_id: PathId, request: Request) -> Response:
     """The best items for a user. One who is unknown gets popular items."""
-    runtime, options = await runtime_of(request), query(request)
+    runtime = await runtime_of(request)
     view = await runtime.follower.view()
+    options = query(request, view.live.catalogue)
     profile, stale = await runtime.profile(view, user_id)
     return as_json(await recommend(runtime, view, profile, options, stale))
 

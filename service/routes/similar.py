@@ -24,8 +24,9 @@ Count = Annotated[int, Query(ge=1, le=limits.K)]
 @direct.get("/items/{item_id}/similar", response_model=ListReply, openapi_extra=query.openapi)
 async def similar_items(item_id: PathId, request: Request) -> Response:
     """Items like this one, or those ordered with it."""
-    runtime, options = await runtime_of(request), query(request)
+    runtime = await runtime_of(request)
     view = await runtime.follower.view()
+    options = query(request, view.live.catalogue)
     profile, stale = await runtime.profile(view, options.user_id)
     listing = view.recommender.similar_items(item_id, profile, options)
     return as_json({"item_id": item_id, **reply_of(view, listing, options, stale)})

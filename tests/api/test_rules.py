@@ -2,6 +2,8 @@ import pytest
 from support.service import ids
 from support.world import GENRES, genre_of, planted_items
 
+from kgrec.rules.syntax import BadFilter
+
 ITEMS = {item.item_id: item for item in planted_items()}
 MODELS = ("auto", "kdgat", "kg-lstm-usercf", "popular")
 
@@ -131,6 +133,49 @@ def test_ids_may_be_joined_by_commas_unless_that_is_an_id(shop):
     ]
     shop.post("/items", {"item_id": "drama-1,drama-2"})
     assert shop.top("nobody", candidates="drama-1,drama-2") == ["drama-1,drama-2"]
+
+
+def test_a_query_may_join_more_ids_than_one_id_could_hold(shop):
+    assert len(shop.top("nobody", k=1000, candidates=",".join(ITEMS) + ",")) == len(ITEMS)
+
+
+def test_an_entry_of_a_json_list_is_never_split(shop):
+    shop.post("/items", [{"item_id": n, "metadata": {"w,h": "3x4", "w": 3, "h": 4}} for n in (12, 5)])
+    assert ids(shop.post("/recommendations", {"candidates": ["12,5"]})) == []
+    assert len(ids(shop.post("/recommendations", {"candidates": [12, 5], "exclude": ["12,5"]}))) == 2
+    assert shop.top("nobody", candidates=r"12\,5") == []
+    (item,) = shop.post("/recommendations", {"candidates": [5], "fields": ["w,h"]})["items"]
+    assert item["metadata"] == {"w,h": "3x4"}
+    assert shop.reply("nobody", candidates=5, fields="w,h")["items"][0]["metadata"] == {"w": 3, "h": 4}
+
+
+def test_a_prefix_chooses_between_an_attribute_and_metadata(shop):
+    shop.post(
+        "/items",
+        [
+            {"item_id": "a", "attributes": {"colour": "red"}, "metadata": {"colour": "blue"}},
+            {"item_id": "m", "metadata": {"colour": "red", "box": {"size": "L", "kg": 2}}},
+        ],
+    )
+    assert shop.top("nobody", filter="attributes.colour = red") == ["a"]
+    assert shop.top("nobody", filter="metadata.colour = red") == ["m"]
+    assert sorted(shop.top("nobody", filter="colour = red")) == ["a", "m"]
+    for absent in ("metadata.genres", "attributes.price", "metadata.item_id"):
+        assert "no item has the field" in shop.reply("nobody", filter=f"{absent} = 1", status=422)["detail"]
+    listed = shop.reply("nobody", candidates="a,m", fields="metadata.colour,box.size")["items"]
+    assert {item["item_id"]: (item["attributes"], item["metadata"]) for item in listed} == {
+        "a": ({}, {"colour": "blue"}),
+        "m": ({}, {"colour": "red", "box": {"size": "L"}}),
+    }
+
+
+def test_the_catalogue_can_grow_while_a_refused_filter_still_holds_its_arrays(shop):
+    pages = shop.client.app.state.runtime.follower.live.recommender.pages
+    with pytest.raises(BadFilter) as refusal:  # whose traceback keeps the frame alive
+        pages.fields.matching("year > soon")
+    shop.post("/items", [{"item_id": f"new-{n}", "attributes": {"year": 3000}} for n in range(500)])
+    assert len(shop.top("nobody", k=1000, filter="year = 3000")) == 500
+    assert refusal.tb
 
 
 def test_diversity_widens_a_list_and_keeps_its_best_item(shop):

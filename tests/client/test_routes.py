@@ -140,6 +140,11 @@ def test_an_empty_argument_never_comes_to_mean_everything(client):
     assert client.recommend(user_id="u1", candidates=[])["items"] == []
 
 
+def test_an_id_with_a_comma_stays_one_id_in_a_url(client):
+    assert client.recommend_for_user("nobody", candidates=["drama-1,drama-2"])["items"] == []
+    assert client.similar_items("drama-3", candidates=["drama-1"], exclude=["drama-1,drama-2"])["items"]
+
+
 def test_importing_the_client_loads_nothing_heavy():
     code = "import sys, kgrec; assert 'httpx' not in sys.modules; kgrec.AsyncClient; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

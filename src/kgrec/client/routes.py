@@ -18,6 +18,9 @@ def _query(options: Mapping[str, Any]) -> dict[str, Any]:
     for name in query.keys() & {"candidates", "ids"}:
         if not query[name]:
             raise ValueError(f"{name}: is empty, which in a URL would mean every item")
+    for name in query.keys() & {"exclude", "candidates", "fields"}:
+        if not isinstance(query[name], str):  # in a URL, a bare comma would part an entry in two
+            query[name] = [str(entry).replace(",", "\\,") for entry in query[name]]
     return query
 
 

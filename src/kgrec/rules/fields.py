@@ -1,13 +1,13 @@
-"""Items' attributes and metadata by field, so that a filter is a few array operations."""
+"""Indexes items' attributes and metadata by field, so that a filter is a few array operations."""
 
 import json
 import math
 import re
-from array import array
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
+from itertools import batched
 from typing import Any
 
 import numpy as np
@@ -15,19 +15,23 @@ from cachetools import LRUCache
 
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.facts import as_text, values_of
-from kgrec.kernels.arrays import Ints, Mask
+from kgrec.kernels.arrays import Floats, Ints, Mask
 from kgrec.schema.times import DAY, from_full_date
 
 from .syntax import BadFilter, Comparison, Condition, Token, parse
 
+PREFIXES = ("attributes.", "metadata.")
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 LOOKS_ORDERED = re.compile(r"[-+.]?\d")
 PADDED_DECIMAL = re.compile(r"-?\d+\.\d*0")
 CACHED_MASK_BYTES = 32 << 20
+ITEMS_AT_ONCE = 1_000  # whose values are Python objects at one time
+# One value of one item. An item's edition counts its changes, so older entries need not be found and removed.
+ENTRY = np.dtype([("row", np.int32), ("edition", np.int32), ("hash", np.int64), ("ordinal", np.float64)])
 
 
 def ordinal(text: str) -> float:
-    """A number's value or a date's Unix time; NaN for other text."""
+    """Return a number's value or a date's Unix time, and NaN for other text."""
     if LOOKS_ORDERED.match(text):
         with suppress(ValueError):
             return float(text)
@@ -36,26 +40,26 @@ def ordinal(text: str) -> float:
 
 
 class Column:
-    """One entry for each value of each item. Entries are only appended; a newer edition outdates them."""
+    """Holds an entry for each value of one field. Entries that a reader has taken never change or move."""
 
     def __init__(self) -> None:
-        self.rows, self.editions, self.hashes = array("i"), array("i"), array("q")
-        self.ordinals = array("d")
+        self.entries = self._buffer = np.empty(0, ENTRY)
 
-    def append(self, row: int, edition: int, text: str) -> None:
-        self.rows.append(row)
-        self.editions.append(edition)
-        self.hashes.append(_hash(text))
-        self.ordinals.append(ordinal(text))
+    def extend(self, entries: list[tuple[int, int, int, float]]) -> None:
+        start, end = len(self.entries), len(self.entries) + len(entries)
+        if end > len(self._buffer):
+            self._buffer = np.concatenate([self.entries, np.empty(len(entries) + start // 4, ENTRY)])
+        self._buffer[start:end] = entries
+        self.entries = self._buffer[:end]
 
-    def keep(self, wanted: Mask) -> None:
-        for name, values in vars(self).items():
-            setattr(self, name, array(values.typecode, np.asarray(values)[wanted].tobytes()))
+    def drop_outdated(self, editions: Ints) -> None:
+        self.entries = self._buffer = self.entries[self.entries["edition"] == editions[self.entries["row"]]]
 
 
 class FieldIndex:
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
+        # By path, such as `attributes.colour` or `metadata.box.size`.
         self._columns: dict[str, Column] = defaultdict(Column, {"item_id": Column(), "group_id": Column()})
         self._editions = np.zeros(0, np.int32)
         self._masks: LRUCache[str, Mask] = LRUCache(
@@ -65,30 +69,29 @@ class FieldIndex:
         self.reindex(np.arange(len(catalogue), dtype=np.int32))
 
     def reindex(self, rows: Ints) -> None:
-        self._masks.clear()
         self._editions = np.pad(self._editions, (0, len(self._catalogue) - len(self._editions)))
         self._editions[rows] += 1
-        for row, edition in zip(rows.tolist(), self._editions[rows].tolist(), strict=True):
-            if state := self._catalogue.states[row]:
-                own = {"item_id": state.item_id, "group_id": state.group_id}
-                for details in (
-                    own,
-                    json.loads(state.attributes or "{}"),
-                    json.loads(state.metadata or "{}"),
-                ):
-                    for name, value in _flattened(details):
-                        self._columns[name].append(row, edition, as_text(value))
+        for chunk in batched(zip(rows.tolist(), self._editions[rows].tolist(), strict=True), ITEMS_AT_ONCE):
+            entries = defaultdict(list)
+            for row, edition in chunk:
+                for path, text in self._values(row):
+                    entries[path].append((row, edition, _hash(text), ordinal(text)))
+            for path, added in entries.items():
+                self._columns[path].extend(added)
+        self._masks.clear()
         self._indexed_since_tidy += len(rows)
         if self._indexed_since_tidy > 2 * len(self._editions):
             self._indexed_since_tidy = 0
             for column in self._columns.values():
-                column.keep(np.asarray(column.editions) == self._editions[column.rows])
+                column.drop_outdated(self._editions)
 
     def has(self, field: str) -> bool:
-        return field in self._columns or any(name.startswith(field + ".") for name in self._columns)
+        """Say whether any item has this field, or an object of that name."""
+        objects = tuple(path + "." for path in _paths(field))
+        return bool(self._named(field)) or any(path.startswith(objects) for path in self._columns)
 
     def matching(self, text: str) -> Mask:
-        """Which catalogue rows pass a filter."""
+        """Return which catalogue rows pass a filter."""
         mask = self._masks.get(text)
         if mask is None or len(mask) != len(self._catalogue):
             mask = self._masks[text] = self._evaluate(parse(text))
@@ -103,35 +106,52 @@ class FieldIndex:
 
     def _compare(self, comparison: Comparison) -> Mask:
         """An item passes if any one of its values does."""
-        column = self._column(comparison.field)
-        ordinals = np.asarray(column.ordinals)
-        if comparison.operator == "=":
-            passes = np.isin(column.hashes, [_hash(value.text) for value in comparison.values])
-            for value in comparison.values:
-                # 9.50 is 9.5 and a date is its whole day, but 007 is not 7.
-                if ISO_DATE.match(value.text) or (
-                    value.kind == "word" and PADDED_DECIMAL.fullmatch(value.text)
-                ):
-                    first, last = _span(value.text)
-                    passes |= (ordinals >= first) & (ordinals <= last)
-        else:
-            first, last = _span(comparison.values[0].text)
-            if math.isnan(first):
-                raise BadFilter(f"{comparison.operator} needs a number or an ISO date", comparison.values[0])
-            before = ordinals < first if comparison.operator in ("<", ">=") else ordinals <= last
-            passes = before if "<" in comparison.operator else ~before & ~np.isnan(ordinals)
-        rows = np.asarray(column.rows)[passes]
+        if not (columns := self._named(comparison.field.text)):
+            raise self._unknown(comparison.field)
         mask = np.zeros(len(self._catalogue), bool)
-        mask[rows[np.asarray(column.editions)[passes] == self._editions[rows]]] = True
+        for entries in (column.entries for column in columns):
+            passes = _passing(comparison, entries["hash"], entries["ordinal"])
+            rows = entries["row"][passes]
+            mask[rows[entries["edition"][passes] == self._editions[rows]]] = True
         return mask
 
-    def _column(self, field: Token) -> Column:
-        for name in (field.text, re.sub(r"^(attributes|metadata)\.", "", field.text)):
-            if name in self._columns:
-                return self._columns[name]
-        close = get_close_matches(field.text[:100], list(self._columns)[:1000], n=1)
+    def _named(self, field: str) -> list[Column]:
+        return [self._columns[path] for path in _paths(field) if path in self._columns]
+
+    def _unknown(self, field: Token) -> BadFilter:
+        paths = list(self._columns)[:1000]
+        names = paths if field.text.startswith(PREFIXES) else [path.split(".", 1)[-1] for path in paths]
+        close = get_close_matches(field.text[:100], names, n=1)
         hint = f" (did you mean {close[0]!r}?)" if close else ""
-        raise BadFilter(f"no item has the field {field.text!r}{hint}", field)
+        return BadFilter(f"no item has the field {field.text!r}{hint}", field)
+
+    def _values(self, row: int) -> Iterator[tuple[str, str]]:
+        """Yield the path and the text of each value that an item has."""
+        if state := self._catalogue.states[row]:
+            yield from _flattened({"item_id": state.item_id, "group_id": state.group_id}, "")
+            yield from _flattened(json.loads(state.attributes or "{}"), "attributes.")
+            yield from _flattened(json.loads(state.metadata or "{}"), "metadata.")
+
+
+def _paths(field: str) -> list[str]:
+    """Return what a name can mean: `colour` is an attribute or metadata, and `metadata.colour` is that."""
+    return [prefix + field for prefix in ("", *PREFIXES)]
+
+
+def _passing(comparison: Comparison, hashes: Ints, ordinals: Floats) -> Mask:
+    if comparison.operator == "=":
+        passes = np.isin(hashes, [_hash(value.text) for value in comparison.values])
+        for value in comparison.values:
+            # 9.50 is 9.5 and a date is its whole day, but 007 is not 7.
+            if ISO_DATE.match(value.text) or (value.kind == "word" and PADDED_DECIMAL.fullmatch(value.text)):
+                first, last = _span(value.text)
+                passes |= (ordinals >= first) & (ordinals <= last)
+        return passes
+    first, last = _span(comparison.values[0].text)
+    if math.isnan(first):
+        raise BadFilter(f"{comparison.operator} needs a number or an ISO date", comparison.values[0])
+    before = ordinals < first if comparison.operator in ("<", ">=") else ordinals <= last
+    return before if "<" in comparison.operator else ~before & ~np.isnan(ordinals)
 
 
 def _hash(text: str) -> int:
@@ -139,15 +159,15 @@ def _hash(text: str) -> int:
 
 
 def _span(text: str) -> tuple[float, float]:
-    """The lowest and highest ordinal that a value covers."""
+    """Return the lowest and the highest ordinal that a value covers."""
     first = ordinal(text)
     is_day = ":" not in text and from_full_date(text) is not None
     return first, first + DAY - 1e-6 if is_day else first
 
 
-def _flattened(details: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flattened(details: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, str]]:
     for name, value in values_of(details):
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}.")
         elif not isinstance(value, list):
-            yield prefix + name, value
+            yield prefix + name, as_text(value)

@@ -1,4 +1,4 @@
-"""Applies a request's rules to a model's opinion of the catalogue."""
+"""Applies a request's rules to a model's scores."""
 
 import json
 from collections.abc import Callable
@@ -17,7 +17,7 @@ from .fields import FieldIndex
 from .scored import Scored, best
 from .syntax import BadFilter, quoted
 
-Scorer = Callable[[Ints], Scored]  # gives those of the rows that it has an opinion of
+Scorer = Callable[[Ints], Scored]  # gives those of the rows that it can score
 
 
 class Pages:
@@ -26,13 +26,13 @@ class Pages:
 
     @cached_property
     def fields(self) -> FieldIndex:
-        """Built on first use, since it reads every item."""
+        """The index is built on first use, since it reads every item."""
         index = FieldIndex(self._catalogue)
         self._catalogue.on_redescribed.append(index.reindex)
         return index
 
     def page(self, head: Scored, rest: Scorer, options: ListOptions, left_out: Ints) -> Scored:
-        """The model's best few, then its other items by score, and last those it has no opinion of."""
+        """List the model's best few, then its other items by score, and last those that it cannot score."""
         order = self._tiers(head, rest, self._eligible(options, left_out))
         if options.boost:
             factors = np.ones(len(self._catalogue))
@@ -50,7 +50,7 @@ class Pages:
         return items.at(slice(options.offset, None)) if options.offset else items
 
     def variants_of(self, row: int) -> Ints:
-        """The item, and the others of its group."""
+        """Return the item and the others of its group."""
         if (group := self._catalogue.group(row)) is None:
             return np.array([row])
         alike = np.flatnonzero(self.fields.matching(f"group_id = {quoted(group)}")).tolist()
@@ -61,13 +61,14 @@ class Pages:
         return [self._catalogue.ids[variant] for row in rows for variant in self.variants_of(row).tolist()]
 
     def details(self, row: int, names: list[str]) -> dict[str, Any]:
-        """What `fields` asked for, of one item."""
+        """Return the fields of one item that the option `fields` names."""
         state = self._catalogue.states[row]
         assert state is not None
         details: dict[str, Any] = {"group_id": state.group_id} if {"*", "group_id"} & set(names) else {}
         for kind, text in (("attributes", state.attributes), ("metadata", state.metadata)):
-            everything = "*" in names or kind in names
-            details[kind] = {k: v for k, v in json.loads(text or "{}").items() if everything or k in names}
+            details[kind] = json.loads(text or "{}")
+            if "*" not in names and kind not in names:
+                details[kind] = _picked(details[kind], [name.removeprefix(f"{kind}.") for name in names])
         return details
 
     def _eligible(self, options: ListOptions, left_out: Ints) -> Mask:
@@ -80,11 +81,8 @@ class Pages:
         return eligible & self._matching("filter", options.filter) if options.filter else eligible
 
     def _having(self, item_ids: list[str]) -> Mask:
-        """`a,b` is two ids, unless it is one."""
-        lists = [text for text in item_ids if "," in text and self._catalogue.find(text) is None]
-        parts = [part.strip() for text in lists for part in text.split(",")]
         having = np.zeros(len(self._catalogue) + 1, bool)  # the spare last entry takes the unknown ids
-        having[self._catalogue.rows([*item_ids, *parts])] = True
+        having[self._catalogue.rows(item_ids)] = True
         return having[:-1]
 
     def _matching(self, parameter: str, text: str) -> Mask:
@@ -113,3 +111,16 @@ class Pages:
             return items
 
         return first
+
+
+def _picked(details: dict[str, Any], names: list[str]) -> dict[str, Any]:
+    """Keep the named keys. As in a filter, a dot reaches into an object."""
+    picked = {}
+    for key, value in details.items():
+        if key in names:
+            picked[key] = value
+        elif isinstance(value, dict | list):
+            inner = [name.removeprefix(f"{key}.") for name in names if name.startswith(f"{key}.")]
+            if inner:
+                picked[key] = _picked(value, inner) if isinstance(value, dict) else value
+    return picked

@@ -1,4 +1,4 @@
-"""The filter language.
+"""Parses the filter language.
 
 filter     = term {"or" term}
 term       = factor {"and" factor}
@@ -61,7 +61,7 @@ class BadFilter(InvalidInput):
 
 
 def quoted(text: str) -> str:
-    """The text as a field or value of a filter."""
+    """Spell the text as a field or a value of a filter."""
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 

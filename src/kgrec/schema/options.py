@@ -29,11 +29,9 @@ class Boost(Record):
         return {"factor": factor, "filter": condition}
 
 
-def _split_at_commas(names: object) -> object:
-    names = [names] if isinstance(names, str) else names
-    if isinstance(names, list) and all(isinstance(name, str) for name in names):
-        return [part.strip() for name in names for part in name.split(",")]
-    return names
+def _split_lone_text(names: object) -> object:
+    """Read `"year,genres"` as two names. The entries of a list are taken as they are."""
+    return [name.strip() for name in names.split(",")] if isinstance(names, str) else names
 
 
 class ListOptions(Record):
@@ -51,7 +49,7 @@ class ListOptions(Record):
     )
     diversity: float = Field(default=0, ge=0, le=1, description="Trades relevance for variety.")
     explain: bool = Field(default=False, description="Give each item its reasons.")
-    fields: Annotated[list[Id], BeforeValidator(_split_at_commas), Field(max_length=limits.FIELDS)] = Field(
+    fields: Annotated[list[Id], BeforeValidator(_split_lone_text), Field(max_length=limits.FIELDS)] = Field(
         default_factory=list, description="Attributes and metadata to return, or * for all of them."
     )
     include_seen: bool = Field(default=False, description="Also list what the user has already had.")
