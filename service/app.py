@@ -10,6 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 
 from kgrec import logs
+from kgrec.schema.replies import Problem
 from kgrec.settings import Settings, load_settings
 from kgrec.store import keys
 from kgrec.store.database import Database
@@ -18,7 +19,7 @@ from .dashboard import files
 from .http.access import DOCS_ASSETS, PUBLIC, Access
 from .http.direct import DirectRoutes
 from .http.gateway import Gateway
-from .http.problems import EXPECTED, Problem, reply_for
+from .http.problems import EXPECTED, reply_for
 from .routes import (
     admin,
     catalogue,

@@ -12,6 +12,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from kgrec.errors import Unavailable
+from kgrec.schema.replies import JobState
 from kgrec.store import jobs, versions
 from kgrec.store.database import Database
 
@@ -50,7 +51,7 @@ class FromDatabase(Collector):
         if counts is None:
             return
         by_state = GaugeMetricFamily("kgrec_jobs", "Jobs in each state.", labels=["state"])
-        for state in get_args(jobs.State):
+        for state in get_args(JobState):
             by_state.add_metric([state], counts.get(state, 0))
         yield by_state
         if active:

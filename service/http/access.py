@@ -1,13 +1,11 @@
 """Who may call what. A route needs a key unless it is listed here."""
 
 from hmac import compare_digest
-from typing import Literal
 
 from starlette.exceptions import HTTPException
 
+from kgrec.schema.replies import Role
 from kgrec.store.keys import Keys
-
-Role = Literal["public", "api", "admin"]
 
 PUBLIC = frozenset({"/", "/healthz", "/readyz", "/metrics", "/docs", "/openapi.json"})
 DOCS_ASSETS, DASHBOARD_ASSETS = "/docs/assets", "/dashboard"
@@ -20,12 +18,12 @@ class Access:
     def __init__(self, keys: Keys, keyless: bool) -> None:
         self._api, self._admin, self._keyless = keys.api.encode(), keys.admin.encode(), keyless
 
-    def role_for(self, path: str, headers: dict[bytes, bytes]) -> Role:
-        """Raises 401 or 403 if the caller may not use this path."""
+    def role_for(self, path: str, headers: dict[bytes, bytes]) -> Role | None:
+        """Return None for a public path. Raise 401 or 403 if the caller may not use the path."""
         if self._keyless:
             _refuse_other_sites(headers)
         if path in PUBLIC or path.startswith(ASSETS):
-            return "public"
+            return None
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         key = key.strip() if scheme.lower() == b"bearer" else b""
         if compare_digest(key, self._admin):

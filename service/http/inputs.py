@@ -10,12 +10,11 @@ import msgspec
 import pydantic_core
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ValidationError
 from starlette.exceptions import HTTPException
 
 from kgrec.data.catalogue import Catalogue
 from kgrec.errors import InvalidInput, first_problem
-from kgrec.schema import limits
 from kgrec.schema.records import checked_id
 
 LONGEST_REMEMBERED_QUERY = 500
@@ -33,7 +32,6 @@ def _listed(value: object) -> object:
 
 
 PathId = Annotated[str, AfterValidator(decoded_id)]
-type Many[T] = Annotated[list[T], Field(max_length=limits.LIST_LENGTH, fail_fast=True)]
 
 
 def one_or_many(record: type[BaseModel]) -> BeforeValidator:

@@ -4,21 +4,17 @@ import logging
 from collections.abc import Mapping
 
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 
 from kgrec.errors import Conflict, KgrecError, NotFound, TooLarge, Unavailable, described
+from kgrec.schema.replies import Problem
 
 STATUSES = {TooLarge: 413, NotFound: 404, Conflict: 409, Unavailable: 503, KgrecError: 422}
 EXPECTED = HTTPException, RequestValidationError, KgrecError, ClientDisconnect
 
 log = logging.getLogger(__name__)
-
-
-class Problem(BaseModel):
-    detail: str
 
 
 def reply_for(error: Exception) -> JSONResponse:
@@ -45,4 +41,4 @@ def reply_for(error: Exception) -> JSONResponse:
 
 
 def _reply(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    return JSONResponse({"detail": detail}, status, headers)
+    return JSONResponse(Problem(detail=detail), status, headers)

@@ -15,6 +15,7 @@ from kgrec.files.options import ImportOptions
 from kgrec.schema import limits
 from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.schema.replies import Job, Jobs, Models
+from kgrec.schema.requests import JobsQuery
 from kgrec.service.http.inputs import router_for
 from kgrec.service.serving.runtime import RuntimeDep
 from kgrec.store import jobs, versions
@@ -53,9 +54,9 @@ def import_files(
 
 
 @router.get("/admin/jobs")
-def list_jobs(runtime: RuntimeDep, limit: Annotated[int, Query(ge=1, le=limits.K)] = 20) -> Jobs:
+def list_jobs(query: Annotated[JobsQuery, Query()], runtime: RuntimeDep) -> Jobs:
     """Newest first."""
-    return Jobs(jobs=list(map(_shown, jobs.newest_first(runtime.database, limit))))
+    return Jobs(jobs=list(map(_shown, jobs.newest_first(runtime.database, query.limit))))
 
 
 @router.get("/admin/jobs/{job_id}")

@@ -2,12 +2,11 @@ import asyncio
 from typing import Annotated, Any, cast
 
 from fastapi import Body, Query
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from kgrec.errors import InvalidInput
 from kgrec.live.search import search
-from kgrec.schema import limits
-from kgrec.schema.records import Id, Item, ItemFields, Record, Triple, User, UserFields
+from kgrec.schema.records import Item, Triple, User
 from kgrec.schema.replies import (
     Found,
     Saved,
@@ -18,7 +17,8 @@ from kgrec.schema.replies import (
     StoredItem,
     StoredUser,
 )
-from kgrec.service.http.inputs import Many, PathId, one_or_many, router_for
+from kgrec.schema.requests import ItemBody, Many, SearchQuery, UserBody
+from kgrec.service.http.inputs import PathId, one_or_many, router_for
 from kgrec.service.serving.runtime import RuntimeDep
 from kgrec.store import catalogue, triples
 
@@ -27,26 +27,8 @@ router = router_for("catalogue")
 Items = Annotated[Many[Item], one_or_many(Item), Body()]
 
 
-# A record that was read can be changed and put back as it is.
-class ItemBody(ItemFields):
-    item_id: Id | None = None
-    events: int | None = Field(default=None, exclude=True, description="Ignored.")
-
-
-class UserBody(UserFields):
-    user_id: Id | None = None
-    events: int | None = Field(default=None, exclude=True, description="Ignored.")
-
-
-class Search(Record):
-    q: str = Field(default="", max_length=limits.ID_LENGTH, description="An id, or words of a title.")
-    ids: list[Id] = Field(default=[], max_length=limits.K, description="Look these up, and do not search.")
-    limit: int = Field(default=20, ge=1, le=limits.K)
-    offset: int = Field(default=0, ge=0, lt=2**31)
-
-
 @router.get("/items")
-async def search_items(asked: Annotated[Search, Query()], runtime: RuntimeDep) -> SearchResults:
+async def search_items(asked: Annotated[SearchQuery, Query()], runtime: RuntimeDep) -> SearchResults:
     """Items whose title holds every word, the closest and most popular first."""
     known = (await runtime.follower.view()).live.catalogue
     if asked.ids:

@@ -2,39 +2,26 @@ import asyncio
 from typing import Annotated
 
 from fastapi import Query
-from pydantic import Field
 
 from kgrec.ranking.paths import Surroundings, sources_of
-from kgrec.schema.records import Id, Record
 from kgrec.schema.replies import Subgraph
+from kgrec.schema.requests import NeighbourhoodQuery, PathsRequest
 from kgrec.service.http.inputs import PathId, router_for
-from kgrec.service.serving.lists import History
 from kgrec.service.serving.runtime import RuntimeDep
 from kgrec.store import graph
 
 router = router_for("graph")
 
-USUAL_BRANCHES, MOST_BRANCHES = 6, 50
-
-
-class PathsRequest(Record):
-    item_id: Id
-    user_id: Id | None = None
-    history: History = Field(default_factory=list, description="Item ids or events. Never stored.")
-    limit: int = Field(default=USUAL_BRANCHES, ge=1, le=MOST_BRANCHES, description="How many paths.")
-
 
 @router.get("/items/{item_id}/neighbourhood")
 async def item_neighbourhood(
-    item_id: PathId,
-    runtime: RuntimeDep,
-    limit: Annotated[int, Query(ge=1, le=MOST_BRANCHES, description="How many facts.")] = USUAL_BRANCHES,
+    item_id: PathId, query: Annotated[NeighbourhoodQuery, Query()], runtime: RuntimeDep
 ) -> Subgraph:
     """An item's most telling attributes and triples, and other items that share them."""
     recommender = (await runtime.follower.view()).recommender
     row = recommender.catalogue.row_of(item_id)
     arms = await asyncio.to_thread(graph.arms_of, runtime.database, item_id)
-    return Surroundings(recommender, row, arms).neighbourhood(limit)
+    return Surroundings(recommender, row, arms).neighbourhood(query.limit)
 
 
 @router.post("/paths")

@@ -1,48 +1,17 @@
-from typing import Annotated, Self
+from typing import Annotated
 
 from fastapi import Body, Query, Request, Response
-from pydantic import BaseModel, Field, model_validator
 
 from kgrec.errors import InvalidInput
-from kgrec.schema import limits
-from kgrec.schema.records import Event, Id, Record
-from kgrec.schema.replies import Deleted, Merged, Stored
+from kgrec.schema.records import Event
+from kgrec.schema.replies import Deleted, Interactions, Merged, Stored
+from kgrec.schema.requests import EventSelection, HistoryPage, Many, Merge
 from kgrec.service.http.direct import direct_router
-from kgrec.service.http.inputs import Many, PathId, as_json, one_or_many, router_for
+from kgrec.service.http.inputs import PathId, as_json, one_or_many, router_for
 from kgrec.service.serving.runtime import RuntimeDep, runtime_of
 from kgrec.store import events
 
 direct, router = direct_router("interactions"), router_for("interactions")
-
-
-class Interactions(BaseModel):
-    user_id: str
-    interactions: list[Event]
-
-
-class Page(Record):
-    limit: int = Field(default=100, ge=1, le=limits.LIST_LENGTH)
-    offset: int = Field(default=0, ge=0, lt=2**31)
-
-
-class Selection(Record):
-    """Unknown parameters are refused, so that a misspelt one cannot select a whole history."""
-
-    event_id: Id | None = None
-    item_id: Id | None = None
-    type: Id | None = None
-    order_id: Id | None = None
-
-
-class Merge(Record):
-    from_user_id: Id | None = Field(default=None, description="A visitor whose events this user takes over.")
-    into_user_id: Id | None = Field(default=None, description="Or the account that takes this user's events.")
-
-    @model_validator(mode="after")
-    def _has_one_direction(self) -> Self:
-        if (self.from_user_id is None) == (self.into_user_id is None):
-            raise ValueError("give either from_user_id or into_user_id")
-        return self
 
 
 @direct.post("/interactions")
@@ -55,7 +24,9 @@ async def add_interactions(
 
 
 @router.get("/users/{user_id}/interactions", response_model=Interactions)
-def list_interactions(user_id: PathId, page: Annotated[Page, Query()], runtime: RuntimeDep) -> Response:
+def list_interactions(
+    user_id: PathId, page: Annotated[HistoryPage, Query()], runtime: RuntimeDep
+) -> Response:
     """A user's events, newest first."""
     rows = events.newest_first(runtime.database, user_id, page.limit, page.offset)
     return as_json({"user_id": user_id, "interactions": rows})
@@ -63,7 +34,7 @@ def list_interactions(user_id: PathId, page: Annotated[Page, Query()], runtime: 
 
 @router.delete("/users/{user_id}/interactions")
 async def delete_interactions(
-    user_id: PathId, selection: Annotated[Selection, Query()], request: Request, runtime: RuntimeDep
+    user_id: PathId, selection: Annotated[EventSelection, Query()], request: Request, runtime: RuntimeDep
 ) -> Deleted:
     """Undo the events that match every query parameter given. With none, clear the user's history."""
     if request.headers.get("content-length", "0") != "0" or "transfer-encoding" in request.headers:

@@ -1,19 +1,15 @@
 import asyncio
 from collections.abc import Mapping, Sequence
-from typing import Self
 
 from fastapi import Request, Response
-from pydantic import Field, model_validator
 
 from kgrec.rating.pairs import Pairs
-from kgrec.schema import limits
-from kgrec.schema.records import Id, Record
 from kgrec.schema.replies import Evidence, OnePrediction, Prediction, Predictions
+from kgrec.schema.requests import PredictRequest
 from kgrec.service import metrics
 from kgrec.service.http.direct import direct_router
 from kgrec.service.http.inputs import as_json
 from kgrec.service.serving.batched import OnePair
-from kgrec.service.serving.lists import History
 from kgrec.service.serving.runtime import runtime_of
 from kgrec.store import catalogue
 from kgrec.store.database import Database
@@ -22,36 +18,6 @@ router = direct_router("ratings")
 
 # Less work than this stays on the event loop, where it costs less than handing it to a thread.
 INLINE_PAIRS, INLINE_EVENTS = 16, 5_000
-
-
-class Pair(Record):
-    user_id: Id | None = Field(default=None, description="Default: the request's own user_id or history.")
-    item_id: Id
-
-
-class PredictRequest(Record):
-    user_id: Id | None = None
-    item_id: Id | None = None
-    pairs: list[Pair] | None = Field(default=None, max_length=limits.LIST_LENGTH, fail_fast=True)
-    history: History = Field(default_factory=list, description="Events with ratings. Never stored.")
-    explain: bool = Field(default=False, description="Add how the user's neighbours rated the item.")
-
-    def user_ids(self) -> list[str | None]:
-        return [self.user_id] if self.pairs is None else [pair.user_id or self.user_id for pair in self.pairs]
-
-    def item_ids(self) -> list[str]:
-        return [self.item_id] if self.item_id else [pair.item_id for pair in self.pairs or ()]
-
-    @model_validator(mode="after")
-    def _says_who_and_what(self) -> Self:
-        if (self.item_id is None) == (self.pairs is None):
-            raise ValueError("give either item_id or pairs")
-        users = set(self.user_ids())
-        if None in users and "history" not in self.model_fields_set:
-            raise ValueError("give a user_id or a history")
-        if self.history and len(users) > 1:
-            raise ValueError("a history belongs to one user, but the pairs name several")
-        return self
 
 
 @router.post("/ratings/predict", response_model=OnePrediction | Predictions)

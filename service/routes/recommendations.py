@@ -5,10 +5,11 @@ from fastapi import Request, Response
 from kgrec.errors import InvalidInput
 from kgrec.schema.options import RecommendOptions
 from kgrec.schema.replies import BatchReply, ListReply
+from kgrec.schema.requests import BatchRequest, ListRequest
 from kgrec.service.http.direct import direct_router
 from kgrec.service.http.inputs import PathId, QueryOf, as_json
 from kgrec.service.serving.follower import View
-from kgrec.service.serving.lists import BatchRequest, ListRequest, recommend
+from kgrec.service.serving.lists import recommend
 from kgrec.service.serving.runtime import Runtime, runtime_of
 
 router = direct_router("recommendations")

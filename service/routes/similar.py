@@ -1,13 +1,12 @@
 import asyncio
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Query, Request, Response
 
 from kgrec.errors import NotFound
-from kgrec.schema import limits
 from kgrec.schema.options import SimilarOptions
-from kgrec.schema.records import Id
 from kgrec.schema.replies import Interests, ListReply, SimilarUser, SimilarUsers
+from kgrec.schema.requests import InterestsQuery, SimilarUsersQuery
 from kgrec.service.http.access import admin_only
 from kgrec.service.http.direct import direct_router
 from kgrec.service.http.inputs import PathId, QueryOf, as_json, router_for
@@ -17,8 +16,6 @@ from kgrec.store import catalogue
 
 direct, router = direct_router("similar"), router_for("similar")
 query = QueryOf(SimilarOptions)
-
-Count = Annotated[int, Query(ge=1, le=limits.K)]
 
 
 @direct.get("/items/{item_id}/similar", response_model=ListReply, openapi_extra=query.openapi)
@@ -34,11 +31,7 @@ async def similar_items(item_id: PathId, request: Request) -> Response:
 
 @router.get("/users/{user_id}/similar")
 async def similar_users(
-    user_id: PathId,
-    request: Request,
-    runtime: RuntimeDep,
-    k: Count = 10,
-    model: Literal["kdgat", "kg-lstm-usercf"] = "kdgat",
+    user_id: PathId, asked: Annotated[SimilarUsersQuery, Query()], request: Request, runtime: RuntimeDep
 ) -> SimilarUsers:
     """Users with a like taste. It needs the admin key."""
     if request.scope["role"] != "admin":
@@ -49,17 +42,17 @@ async def similar_users(
     def still_stored() -> list[SimilarUser]:
         if not catalogue.existing_ids(runtime.database, "user", [user_id]):
             raise NotFound(f"There is no user {user_id!r}.")
-        asked = 2 * k
+        count = 2 * asked.k
         while True:
-            found = view.recommender.similar_users(profile, asked, model)
+            found = view.recommender.similar_users(profile, count, asked.model)
             existing = catalogue.existing_ids(runtime.database, "user", [other for other, _ in found])
-            if len(existing) >= k or len(found) < asked:
+            if len(existing) >= asked.k or len(found) < count:
                 return [
                     SimilarUser(user_id=other, score=round(score, 6))
                     for other, score in found
                     if other in existing
-                ][:k]
-            asked *= 4
+                ][: asked.k]
+            count *= 4
 
     users = await asyncio.to_thread(still_stored)
     return SimilarUsers(user_id=user_id, model_version=view.live.version, users=users)
@@ -67,9 +60,9 @@ async def similar_users(
 
 @router.get("/users/{user_id}/interests")
 async def user_interests(
-    user_id: PathId, runtime: RuntimeDep, k: Count = 10, attribute: Id | None = None
+    user_id: PathId, asked: Annotated[InterestsQuery, Query()], runtime: RuntimeDep
 ) -> Interests:
     """The user's strongest attribute values, each with the filter that selects its items."""
     view = await runtime.follower.view()
     profile, _ = await runtime.profile(view, user_id)
-    return Interests(user_id=user_id, interests=view.recommender.interests(profile, k, attribute))
+    return Interests(user_id=user_id, interests=view.recommender.interests(profile, asked.k, asked.attribute))

@@ -1,48 +1,16 @@
 """Requests for lists, and the steps from one to its reply."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
-
-from pydantic import BeforeValidator, Field, model_validator
+from typing import Any
 
 from kgrec.data.history import Profile
 from kgrec.ranking.recommender import Listing
-from kgrec.schema import limits
 from kgrec.schema.options import ListOptions, RecommendOptions
-from kgrec.schema.records import Action, Id, Record
 from kgrec.schema.replies import ListReply
 from kgrec.service import metrics
-from kgrec.service.http.inputs import Many
 
 from .follower import View
 from .runtime import Runtime
-
-
-def _as_action(entry: object) -> object:
-    return entry if isinstance(entry, dict | Action) else {"item_id": entry}
-
-
-History = Many[Annotated[Action, BeforeValidator(_as_action, json_schema_input_type=str | int | Action)]]
-
-
-class ListRequest(RecommendOptions):
-    user_id: Id | None = None
-    history: History = Field(
-        default_factory=list, description="Item ids or events, oldest first. Never stored."
-    )
-
-
-class BatchRequest(Record):
-    requests: list[ListRequest] = Field(max_length=limits.LIST_LENGTH, fail_fast=True)
-    distinct: bool = Field(default=False, description="Leave out of each list what the earlier ones hold.")
-
-    @model_validator(mode="after")
-    def _is_bounded(self) -> BatchRequest:
-        if sum(request.k + request.offset for request in self.requests) > limits.BATCH_ITEMS:
-            raise ValueError(
-                f"the requests' k and offset add up to more than the limit of {limits.BATCH_ITEMS}"
-            )
-        return self
 
 
 async def recommend(

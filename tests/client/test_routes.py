@@ -1,8 +1,10 @@
 import asyncio
 import re
+import runpy
 import subprocess
 import sys
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import get_args, get_type_hints
 
 import pytest
@@ -10,7 +12,6 @@ from pydantic import TypeAdapter
 from support.world import genre_of
 
 from kgrec import ApiError, AsyncClient, Client
-from kgrec.client import inputs
 
 
 def reply_type(name):
@@ -102,18 +103,9 @@ def test_every_operation_has_a_method_that_works_and_returns_its_declared_type(
         assert call.method == method and re.fullmatch(re.sub(r"{\w+}", "[^/]+", path), call.path), name
 
 
-@pytest.mark.parametrize(
-    ("typed", "schema"),
-    [
-        (inputs.ListRequest, "ListRequest"),
-        (inputs.TrainingRequest, "TrainingRequest"),
-        (inputs.Triple, "Triple"),
-        (inputs.Action, "Action"),
-    ],
-)
-def test_inputs_have_the_fields_that_the_server_takes(client_server, typed, schema):
-    described = client_server.document["components"]["schemas"][schema]
-    assert set(typed.__annotations__) == set(described["properties"])
+def test_the_argument_types_are_written_from_the_schema():
+    script = runpy.run_path(str(Path(__file__).parents[2] / "scripts/client_inputs.py"))
+    assert script["TARGET"].read_text() == script["source"](), "Run: python scripts/client_inputs.py"
 
 
 def test_the_documents_example_replies_have_the_real_shape(client_server):

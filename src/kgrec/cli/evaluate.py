@@ -12,9 +12,7 @@ from kgrec.startup import heavy_imports
 from .progress import progress_bars
 from .training_options import (
     Changes,
-    Device,
     DeviceOption,
-    Preset,
     PresetOption,
     Seed,
     Threads,
@@ -43,11 +41,11 @@ def evaluate(
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="For the HTML and the JSON.")] = Path(
         "evaluation"
     ),
-    preset: PresetOption = Preset.default,
+    preset: PresetOption = "default",
     changes: Changes = None,
     seed: Seed = 0,
     threads: Threads = None,
-    device: DeviceOption = Device.auto,
+    device: DeviceOption = "auto",
 ) -> None:
     """Compare kgrec with simple methods on the stored data.
 

@@ -9,7 +9,7 @@ from kgrec.schema.recipes.experiments import EXPERIMENTS, Experiment
 from kgrec.startup import heavy_imports
 
 from .progress import progress_bars
-from .training_options import Changes, Device, DeviceOption, Threads, training_request
+from .training_options import Changes, DeviceOption, Threads, training_request
 
 
 def experiment(
@@ -26,7 +26,7 @@ def experiment(
     ),
     changes: Changes = None,
     threads: Threads = None,
-    device: DeviceOption = Device.auto,
+    device: DeviceOption = "auto",
 ) -> None:
     """Run one of the two papers' experiments on the stored data.
 

@@ -1,7 +1,6 @@
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,18 +11,14 @@ from kgrec.wording import counted
 OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".tsv", ".zip")
 
 
-class Format(StrEnum):
-    csv = "csv"
-    parquet = "parquet"
-
-
 def export(
     kind: Annotated[ExportKind, typer.Argument(help="What to write.")],
     out: Annotated[
         Path | None, typer.Option(help="A .csv, .csv.gz or .parquet file. Default: standard output.")
     ] = None,
     file_format: Annotated[
-        Format | None, typer.Option("--format", help="Default: by the file's name, or CSV.")
+        Literal["csv", "parquet"] | None,
+        typer.Option("--format", help="Default: by the file's name, or CSV."),
     ] = None,
 ) -> None:
     """Write stored data, or the active model's embeddings, as CSV or Parquet.
@@ -39,7 +34,7 @@ def export(
         raise InvalidInput(
             f"Export writes CSV or Parquet, so end the name in .csv, .csv.gz or .parquet, not {suffix}."
         )
-    parquet = file_format == Format.parquet if file_format else suffix in (".parquet", ".pq")
+    parquet = file_format == "parquet" if file_format else suffix in (".parquet", ".pq")
     settings = load_settings()
     count = exporting.export(Database.open(settings), settings, kind, out, parquet)
     if out:

@@ -1,12 +1,8 @@
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-
-class Role(StrEnum):
-    api = "api"
-    admin = "admin"
+from kgrec.schema.replies import Role
 
 
 def keys(

@@ -1,13 +1,13 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kgrec.errors import InvalidInput, first_problem
+from kgrec.schema.options import ModelName
 from kgrec.startup import heavy_imports
 from kgrec.wording import counted
 
@@ -19,19 +19,12 @@ USERS_AT_ONCE = 256
 Row = tuple[str, str, int, float]
 
 
-class ModelChoice(StrEnum):
-    auto = "auto"
-    kdgat = "kdgat"
-    ratings = "kg-lstm-usercf"
-    popular = "popular"
-
-
 def recommend(
     user: Annotated[list[str] | None, typer.Option(metavar="ID", help="A user; repeatable.")] = None,
     users: Annotated[Path | None, typer.Option(metavar="IDS.csv", help="A file of user ids.")] = None,
     everyone: Annotated[bool, typer.Option("--all", help="Every stored user.")] = False,
     k: Annotated[int, typer.Option("-k", "--k", help="Items for each user.")] = 10,
-    model: Annotated[ModelChoice, typer.Option(help="auto is the best pipeline.")] = ModelChoice.auto,
+    model: Annotated[ModelName, typer.Option(help="auto is the best pipeline.")] = "auto",
     condition: Annotated[str | None, typer.Option("--filter", help="Such as 'year >= 1990'.")] = None,
     among: Annotated[Path | None, typer.Option(metavar="IDS.csv", help="Rank only these items.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: standard output.")] = None,
@@ -57,7 +50,7 @@ def recommend(
         from kgrec.store.user_ids import every_user_id
 
     try:
-        options = RecommendOptions(k=k, model=model.value, filter=condition)
+        options = RecommendOptions(k=k, model=model, filter=condition)
         user_ids = [User(user_id=user_id).user_id for user_id in user or []]
     except ValidationError as error:
         raise InvalidInput(first_problem(error)) from None

@@ -1,18 +1,16 @@
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from kgrec.errors import InvalidInput
+from kgrec.schema.recipes.request import Task
 from kgrec.startup import heavy_imports
 from kgrec.wording import counted
 
 from .progress import progress_bars
 from .training_options import (
     Changes,
-    Device,
     DeviceOption,
-    Preset,
     PresetOption,
     Seed,
     Threads,
@@ -20,18 +18,13 @@ from .training_options import (
 )
 
 
-class Only(StrEnum):
-    ranking = "ranking"
-    ratings = "ratings"
-
-
 def train(
-    preset: PresetOption = Preset.default,
-    only: Annotated[Only | None, typer.Option(help="Train one model, and carry the other over.")] = None,
+    preset: PresetOption = "default",
+    only: Annotated[Task | None, typer.Option(help="Train one model, and carry the other over.")] = None,
     changes: Changes = None,
     seed: Seed = 0,
     threads: Threads = None,
-    device: DeviceOption = Device.auto,
+    device: DeviceOption = "auto",
     warm_start: Annotated[bool, typer.Option("--warm-start", help="Update the active version.")] = False,
 ) -> None:
     """Train on the stored data, and make the result the active version.

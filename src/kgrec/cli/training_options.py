@@ -1,26 +1,12 @@
 """The options of every command that trains."""
 
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+from pydantic import ValidationError
 
 from kgrec.errors import InvalidInput, first_problem
-
-if TYPE_CHECKING:
-    from kgrec.schema.recipes.request import TrainingRequest
-
-
-class Preset(StrEnum):
-    default = "default"
-    paper = "paper"
-
-
-class Device(StrEnum):
-    auto = "auto"
-    cpu = "cpu"
-    cuda = "cuda"
-
+from kgrec.schema.recipes.request import Device, Preset, TrainingRequest
 
 PresetOption = Annotated[Preset, typer.Option(help="paper: the published recipes, far slower.")]
 Changes = Annotated[
@@ -33,13 +19,8 @@ DeviceOption = Annotated[Device, typer.Option(help="auto: a GPU if there is one.
 
 
 def training_request(changes: list[str] | None, **fields: object) -> TrainingRequest:
-    from pydantic import ValidationError
-
-    from kgrec.schema.recipes.request import TrainingRequest
-
-    plain = {name: value.value if isinstance(value, StrEnum) else value for name, value in fields.items()}
     try:
-        return TrainingRequest.model_validate(plain | {"settings": dict(map(_setting, changes or []))})
+        return TrainingRequest.model_validate(fields | {"settings": dict(map(_setting, changes or []))})
     except ValidationError as error:
         raise InvalidInput(first_problem(error)) from None
 

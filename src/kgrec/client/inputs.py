@@ -1,8 +1,8 @@
-"""What the client's methods take. The server checks the values, and names the field that is wrong."""
+"""The types of the client's arguments. scripts/client_inputs.py writes them from `kgrec.schema`."""
 
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, Literal, NotRequired, Required, TypedDict
+from typing import Any, Literal, Required, TypedDict
 
 Id = str | int
 Ids = list[str] | list[int] | list[Id] | tuple[Id, ...]  # not Sequence, which a lone id would pass for
@@ -10,16 +10,16 @@ Ids = list[str] | list[int] | list[Id] | tuple[Id, ...]  # not Sequence, which a
 
 class Action(TypedDict, total=False):
     item_id: Required[Id]
-    type: str | None
+    type: Id | None
     rating: float | None
     value: float | None
     timestamp: float | str | datetime | None
     order_id: Id | None
 
 
-class Event(Action):
-    user_id: Id
-    event_id: NotRequired[Id | None]
+class Event(Action, total=False):
+    user_id: Required[Id]
+    event_id: Id | None
 
 
 class UserFields(TypedDict, total=False):
@@ -33,38 +33,19 @@ class ItemFields(UserFields, total=False):
     group_id: Id | None
 
 
-class NewItem(ItemFields):
-    item_id: Id
+class Item(ItemFields, total=False):
+    item_id: Required[Id]
 
 
-class Triple(TypedDict):
-    head: Id
-    relation: str
-    tail: Id
+class Triple(TypedDict, total=False):
+    head: Required[Id]
+    relation: Required[Id]
+    tail: Required[Id]
 
 
-class Pair(TypedDict):
-    user_id: NotRequired[Id]
-    item_id: Id
-
-
-class Selection(TypedDict, total=False):
-    event_id: Id
-    item_id: Id
-    type: str
-    order_id: Id
-
-
-class Page(TypedDict, total=False):
-    limit: int
-    offset: int
-
-
-class Who(TypedDict, total=False):
-    """A stored user, a history that is not stored, or both."""
-
-    user_id: Id | None
-    history: Sequence[Id | Action]
+class Boost(TypedDict, total=False):
+    filter: Required[str]
+    factor: Required[float]
 
 
 class ListOptions(TypedDict, total=False):
@@ -73,24 +54,16 @@ class ListOptions(TypedDict, total=False):
     exclude: Ids
     candidates: Ids | None
     filter: str | None
-    boost: list[str]  # each as FACTOR:FILTER
+    boost: Sequence[str | Boost]
     diversity: float
     explain: bool
-    fields: list[str]
+    fields: Ids
     include_seen: bool
-
-
-class RecommendOptions(ListOptions, total=False):
-    model: Literal["auto", "kdgat", "kg-lstm-usercf", "popular"]
 
 
 class SimilarOptions(ListOptions, total=False):
     kind: Literal["alike", "together"]
     user_id: Id | None
-
-
-class ListRequest(RecommendOptions, Who):
-    pass
 
 
 class TrainingRequest(TypedDict, total=False):
@@ -101,3 +74,69 @@ class TrainingRequest(TypedDict, total=False):
     device: Literal["auto", "cpu", "cuda"]
     threads: int | None
     warm_start: bool
+
+
+class Subject(TypedDict, total=False):
+    user_id: Id | None
+    history: Sequence[str | int | Action]
+
+
+class RecommendOptions(ListOptions, total=False):
+    model: Literal["auto", "kdgat", "kg-lstm-usercf", "popular"]
+
+
+class ListRequest(Subject, RecommendOptions, total=False):
+    pass
+
+
+class Pair(TypedDict, total=False):
+    user_id: Id | None
+    item_id: Required[Id]
+
+
+class PredictQuery(TypedDict, total=False):
+    explain: bool
+
+
+class PredictOptions(PredictQuery, Subject, total=False):
+    pass
+
+
+class PathsOptions(Subject, total=False):
+    limit: int
+
+
+class SimilarUsersQuery(TypedDict, total=False):
+    k: int
+    model: Literal["kdgat", "kg-lstm-usercf"]
+
+
+class InterestsQuery(TypedDict, total=False):
+    k: int
+    attribute: Id | None
+
+
+class NeighbourhoodQuery(TypedDict, total=False):
+    limit: int
+
+
+class HistoryPage(TypedDict, total=False):
+    limit: int
+    offset: int
+
+
+class EventSelection(TypedDict, total=False):
+    event_id: Id | None
+    item_id: Id | None
+    type: Id | None
+    order_id: Id | None
+
+
+class SearchOptions(TypedDict, total=False):
+    ids: Ids
+    limit: int
+    offset: int
+
+
+class JobsQuery(TypedDict, total=False):
+    limit: int

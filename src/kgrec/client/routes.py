@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 from uuid import uuid4
 
 from kgrec.schema import replies
@@ -45,15 +45,15 @@ class ListRoutes:
 
     @route
     def predict_rating(
-        self, item_id: Id, *, explain: bool = False, **who: Unpack[inputs.Who]
+        self, item_id: Id, **options: Unpack[inputs.PredictOptions]
     ) -> Call[replies.OnePrediction]:
-        return Call("POST", "/ratings/predict", body={"item_id": item_id, "explain": explain, **who})
+        return Call("POST", "/ratings/predict", body={"item_id": item_id, **options})
 
     @route
     def predict_ratings(
-        self, pairs: Sequence[inputs.Pair], *, explain: bool = False, **who: Unpack[inputs.Who]
+        self, pairs: Sequence[inputs.Pair], **options: Unpack[inputs.PredictOptions]
     ) -> Call[replies.Predictions]:
-        return Call("POST", "/ratings/predict", body={"pairs": pairs, "explain": explain, **who})
+        return Call("POST", "/ratings/predict", body={"pairs": pairs, **options})
 
     @route
     def similar_items(self, item_id: Id, **options: Unpack[inputs.SimilarOptions]) -> Call[replies.ListReply]:
@@ -61,23 +61,25 @@ class ListRoutes:
 
     @route
     def similar_users(
-        self, user_id: Id, *, k: int = 10, model: Literal["kdgat", "kg-lstm-usercf"] = "kdgat"
+        self, user_id: Id, **options: Unpack[inputs.SimilarUsersQuery]
     ) -> Call[replies.SimilarUsers]:
-        return Call("GET", f"/users/{segment(user_id)}/similar", {"k": k, "model": model})
+        return Call("GET", f"/users/{segment(user_id)}/similar", _query(options))
 
     @route
     def user_interests(
-        self, user_id: Id, *, k: int = 10, attribute: str | None = None
+        self, user_id: Id, **options: Unpack[inputs.InterestsQuery]
     ) -> Call[replies.Interests]:
-        return Call("GET", f"/users/{segment(user_id)}/interests", _query({"k": k, "attribute": attribute}))
+        return Call("GET", f"/users/{segment(user_id)}/interests", _query(options))
 
     @route
-    def item_neighbourhood(self, item_id: Id, *, limit: int = 6) -> Call[replies.Subgraph]:
-        return Call("GET", f"/items/{segment(item_id)}/neighbourhood", {"limit": limit})
+    def item_neighbourhood(
+        self, item_id: Id, **options: Unpack[inputs.NeighbourhoodQuery]
+    ) -> Call[replies.Subgraph]:
+        return Call("GET", f"/items/{segment(item_id)}/neighbourhood", _query(options))
 
     @route
-    def find_paths(self, item_id: Id, *, limit: int = 6, **who: Unpack[inputs.Who]) -> Call[replies.Subgraph]:
-        return Call("POST", "/paths", body={"item_id": item_id, "limit": limit, **who})
+    def find_paths(self, item_id: Id, **options: Unpack[inputs.PathsOptions]) -> Call[replies.Subgraph]:
+        return Call("POST", "/paths", body={"item_id": item_id, **options})
 
 
 class InteractionRoutes:
@@ -90,12 +92,14 @@ class InteractionRoutes:
         return Call("POST", "/interactions", body=named)
 
     @route
-    def list_interactions(self, user_id: Id, **page: Unpack[inputs.Page]) -> Call[replies.Interactions]:
+    def list_interactions(
+        self, user_id: Id, **page: Unpack[inputs.HistoryPage]
+    ) -> Call[replies.Interactions]:
         return Call("GET", f"/users/{segment(user_id)}/interactions", page)
 
     @route
     def delete_interactions(
-        self, user_id: Id, **selection: Unpack[inputs.Selection]
+        self, user_id: Id, **selection: Unpack[inputs.EventSelection]
     ) -> Call[replies.Deleted]:
         """With no selection, the whole history. A None is sent, and refused, so that it cannot mean that."""
         return Call("DELETE", f"/users/{segment(user_id)}/interactions", selection, repeatable=False)
@@ -109,17 +113,17 @@ class InteractionRoutes:
 class CatalogueRoutes:
     @route
     def search_items(
-        self, q: str = "", *, ids: inputs.Ids | None = None, **page: Unpack[inputs.Page]
+        self, q: str = "", **options: Unpack[inputs.SearchOptions]
     ) -> Call[replies.SearchResults]:
         """Search by title, or look up `ids`."""
-        return Call("GET", "/items", _query({"q": q, "ids": ids, **page}))
+        return Call("GET", "/items", _query({"q": q, **options}))
 
     @route
-    def put_items(self, items: Sequence[inputs.NewItem]) -> Call[replies.Saved]:
+    def put_items(self, items: Sequence[inputs.Item]) -> Call[replies.Saved]:
         return Call("POST", "/items", body=items)
 
     @route
-    def patch_items(self, patches: Sequence[inputs.NewItem]) -> Call[replies.Saved]:
+    def patch_items(self, patches: Sequence[inputs.Item]) -> Call[replies.Saved]:
         return Call("PATCH", "/items", body=patches)
 
     @route
@@ -162,8 +166,8 @@ class AdminRoutes:
         return Call("POST", "/admin/import", body=options, files=list(map(Path, paths)), repeatable=False)
 
     @route
-    def list_jobs(self, *, limit: int = 20) -> Call[replies.Jobs]:
-        return Call("GET", "/admin/jobs", {"limit": limit})
+    def list_jobs(self, **options: Unpack[inputs.JobsQuery]) -> Call[replies.Jobs]:
+        return Call("GET", "/admin/jobs", _query(options))
 
     @route
     def get_job(self, job_id: int) -> Call[replies.Job]:

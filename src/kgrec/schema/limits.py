@@ -15,6 +15,7 @@ FILTER_COMPARISONS = 100
 BOOSTS = 10
 BOOST_FACTOR = 1_000
 FIELDS = 100
+BRANCHES = 50  # the facts or paths of one picture of the graph
 BATCH_ITEMS = 200_000  # k and offset, summed over one batch of requests
 UPLOAD_BYTES = 2 * 2**30
 UPLOAD_FILES = 100

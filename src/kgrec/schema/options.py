@@ -10,6 +10,7 @@ from .records import Id, Record
 ModelName = Literal["auto", "kdgat", "kg-lstm-usercf", "popular"]
 Filter = Annotated[str, Field(max_length=limits.FILTER_LENGTH)]
 Ids = Annotated[list[Id], Field(max_length=limits.LIST_LENGTH, fail_fast=True)]
+Count = Annotated[int, Field(ge=1, le=limits.K)]
 
 
 class Boost(Record):
@@ -35,7 +36,7 @@ def _split_lone_text(names: object) -> object:
 
 
 class ListOptions(Record):
-    k: int = Field(default=10, ge=1, le=limits.K, description="How many items.")
+    k: Count = Field(default=10, description="How many items.")
     offset: int = Field(default=0, ge=0, le=limits.OFFSET, description="How many to skip, for paging.")
     exclude: Ids = Field(default_factory=list, description="Item ids to leave out.")
     candidates: Ids | None = Field(default=None, description="Rank only these item ids.")

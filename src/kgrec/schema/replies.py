@@ -4,7 +4,16 @@ from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from pydantic import Field
 
+ListSource = Literal["personalized", "popular", "similar", "together"]
+Role = Literal["api", "admin"]
+JobKind = Literal["train", "import"]
+JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+JobTrigger = Literal["requested", "first data", "schedule", "new events"]
 Stale = Annotated[bool, Field(description="The database could not be read, so new writes may be missing.")]
+
+
+class Problem(TypedDict):
+    detail: str
 
 
 class Reason(TypedDict):
@@ -28,7 +37,7 @@ class ListReply(TypedDict):
     user_id: NotRequired[str | None]
     item_id: NotRequired[str]  # of a similar list
     model_version: str | None
-    source: Literal["personalized", "popular", "similar", "together"]
+    source: ListSource
     items: list[ListedItem]
     stale: NotRequired[Stale]
 
@@ -160,7 +169,7 @@ class Readiness(Health):
 
 
 class Caller(TypedDict):
-    role: Literal["api", "admin"]
+    role: Role
     example_user_ids: Annotated[list[str], Field(description="A few stored users. For the admin key only.")]
 
 
@@ -233,9 +242,9 @@ class Interactions(TypedDict):
 
 class Job(TypedDict):
     id: int
-    kind: Literal["train", "import"]
-    state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
-    trigger: Literal["requested", "first data", "schedule", "new events"]
+    kind: JobKind
+    state: JobState
+    trigger: JobTrigger
     request: dict[str, Any]
     stage: str | None
     progress: Annotated[float, Field(description="Of the stage, from 0 to 1.")]

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+
+from .request import Preset, Task
 
 PAPER_ROW = "paper"
 RANKING_BASELINES = ("KGAT", "KGCN", "LightGCN", "SGL", "SimGCL", "XSimGCL")
@@ -15,14 +16,14 @@ class Row:
 
     label: str
     changes: Mapping[str, object] = field(default_factory=dict)
-    preset: Literal["default", "paper"] = "paper"
+    preset: Preset = "paper"
     baseline: str | None = None
 
 
 @dataclass(frozen=True)
 class Experiment:
     title: str
-    task: Literal["ranking", "ratings"]
+    task: Task
     rows: tuple[Row, ...]
     reference: str = PAPER_ROW  # the row with the published settings
     is_sweep: bool = False

@@ -11,6 +11,10 @@ from . import ranking, ratings
 from .ranking import RankingRecipe
 from .ratings import RatingRecipe
 
+Preset = Literal["default", "paper"]
+Task = Literal["ranking", "ratings"]
+Device = Literal["auto", "cpu", "cuda"]
+
 MODELS: dict[str, tuple[type[BaseModel], dict[str, Any]]] = {
     "ranking": (RankingRecipe, ranking.PAPER),
     "ratings": (RatingRecipe, ratings.PAPER),
@@ -23,13 +27,13 @@ class Recipes(NamedTuple):
 
 
 class TrainingRequest(BaseModel, frozen=True, extra="forbid"):
-    preset: Literal["default", "paper"] = "default"
-    only: Literal["ranking", "ratings"] | None = Field(default=None, description="Carries the other over.")
+    preset: Preset = "default"
+    only: Task | None = Field(default=None, description="Carries the other over.")
     settings: dict[str, JsonValue] = Field(
         default_factory=dict, max_length=100, examples=[{"ranking.dimensions": 128}]
     )
     seed: int = Field(default=0, ge=0, lt=2**31)
-    device: Literal["auto", "cpu", "cuda"] = "auto"
+    device: Device = "auto"
     threads: int | None = Field(default=None, ge=1, le=1024, description="Default: every core.")
     warm_start: bool = Field(
         default=False, description="Update the active version instead of starting afresh."
