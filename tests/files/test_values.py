@@ -51,6 +51,12 @@ def test_a_shops_orders(shop):
     assert summary.files[0].unused == ["UnitPrice"]
 
 
+def test_the_summary_names_unknown_event_types(new_shop):
+    shop = new_shop(event_types={"Poke": {"weight": 1}})
+    (warning,) = shop.load(column("type", "Product Viewed", "wink", "zap", "zap", "poke", "")).warnings
+    assert warning.startswith("Unknown event types count as views: 'zap', 'wink'.")
+
+
 def test_two_id_columns_need_a_choice(shop):
     content = "user_id,Customer ID,Artikel\na,b,c\n"
     with pytest.raises(InvalidInput, match=r"'user_id' or 'Customer ID'.*--column user_id="):

@@ -64,6 +64,26 @@ def test_the_data_and_its_imports_are_whole(released, tmp_path):
         assert api.act("late", "horror-1", event_id="e-1") == {"stored": 0, "duplicates": 1}
 
 
+def test_its_rows_do_not_double_when_their_files_grow(released, tmp_path):
+    settings, _ = released
+    undated, dated = (tmp_path / "files" / f"{name}.csv" for name in ("undated", "dated"))
+    with in_process(settings) as api:
+        api.call("DELETE", "/users/shopper/interactions", item_id="comedy-3")
+    undated.write_text(undated.read_text() + "shopper,comedy-6\n")
+    assert "1 added, 4 unchanged" in kgrec(settings, "import", undated).stdout
+    for path in (undated, dated):
+        header, *rows = path.read_text().splitlines()
+        path.write_text(f"{header},price\n" + "".join(f"{row},5\n" for row in rows))
+        assert "Interactions: 0 added" in kgrec(settings, "import", path).stdout
+    undated.write_text("user_id,item_id\n" + "".join(f"shopper,comedy-{n}\n" for n in (7, 2, 1, 2)))
+    assert "1 added, 3 unchanged" in kgrec(settings, "import", undated).stdout
+    stored = rows_of(kgrec(settings, "export", "interactions").stdout)
+    assert sorted((row["item_id"], row["value"]) for row in stored if row["user_id"] == "shopper") == [
+        *((f"comedy-{n}", "5") for n in (1, 2, 2, 4, 5, 6)),
+        ("comedy-7", ""),
+    ]
+
+
 def test_the_keys_and_the_models_answer_as_they_did(released):
     settings, answers = released
     with in_process(settings) as api:

@@ -6,6 +6,7 @@ from kgrec.store.imports.turn import Report
 
 from .columns import Mapped, UnknownColumns, check_named_columns_exist, is_graph, map_columns
 from .kinds import catalogue, events, triples
+from .kinds.repeats import StoredEvents
 from .kinds.typed import Prepared
 from .known import KnownIds
 from .reading import formats
@@ -40,14 +41,21 @@ def read_tables(loader: Loader, sources: Sources, report: Report) -> list[Mapped
 
 
 def prepare_tables(
-    loader: Loader, tables: list[Mapped], known: KnownIds, settings: Settings, report: Report
+    loader: Loader,
+    tables: list[Mapped],
+    known: KnownIds,
+    stored: StoredEvents,
+    settings: Settings,
+    report: Report,
 ) -> list[Prepared]:
+    logs = [mapped for mapped in tables if mapped.kind == "interactions"]
+    prepared_logs = events.prepare(loader, logs, known, stored, settings.rating_scale)
     files: list[Prepared] = []
     # Triples come last, when the links and every item's id are known.
     for mapped in sorted(tables, key=lambda table: table.kind == "triples"):
         report("Checking", len(files) / len(tables))
         if mapped.kind == "interactions":
-            files.append(events.prepare(loader, mapped, known, settings.rating_scale))
+            files.append(next(prepared_logs))
         elif mapped.kind == "links":
             files.append(triples.prepare_links(loader, mapped))
         elif mapped.kind == "triples":

@@ -1,21 +1,24 @@
 """An import from end to end: read, check, stage, publish. Nothing is written until every file has passed."""
 
 import shutil
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from kgrec.errors import InvalidInput
+from kgrec.schema.event_types import unknown_types, unknown_types_note
 from kgrec.settings import Settings
 from kgrec.store import changes
 from kgrec.store.database import Database
-from kgrec.store.imports import undo
+from kgrec.store.imports import fills, undo
 from kgrec.store.imports.draft import Draft
 from kgrec.store.imports.turn import Report, Turn, take_turn
 from kgrec.wording import counted
 
 from .bad_rows import BadRows
 from .checking import prepare_tables, read_tables
+from .kinds.repeats import StoredEvents
 from .kinds.typed import Prepared
 from .known import KnownIds
 from .options import ImportOptions
@@ -46,7 +49,7 @@ def undo_import(database: Database, import_id: int, report: Report) -> str:
     """Take an import back, and say what changed."""
     with take_turn(database, report) as turn:
         report("Undoing", 0)
-        done = undo.undo(turn, import_id)
+        done = undo.undo(turn, import_id) + Counter({("events", "restored"): fills.revert(database)})
     said = ", ".join(f"{counted(rows, ROW_OF[table])} {verb}" for (table, verb), rows in done.items())
     return f"Import {import_id} is undone: {said or 'nothing depended on it alone'}."
 
@@ -69,7 +72,8 @@ def _stage(
     with bad_rows:
         tables = read_tables(loader, sources, report)
         known = KnownIds(workspace, database, any(table.kind == "users" for table in tables))
-        files = prepare_tables(loader, tables, known, settings, report)
+        stored = StoredEvents(workspace, database)
+        files = prepare_tables(loader, tables, known, stored, settings, report)
     draft = None if options.dry_run else Draft(turn, [path.name or str(path) for path in paths], read_at)
     summary = Summary(
         import_id=draft.id if draft else None,
@@ -77,9 +81,12 @@ def _stage(
         left_out=sources.left_out,
         outcomes=Storing(workspace, database, draft, report).store(files),
         coverage=known.coverage(),
-        warnings=[*known.mismatches(), *_risks_of_doubling(files)],
+        warnings=[*known.mismatches(), *_unknown_types(workspace, files, settings)],
         bad_rows_file=None,
     )
+    if updated := stored.fill(summary.import_id):
+        summary.outcomes["interactions"].updated += updated
+        summary.outcomes["interactions"].unchanged -= updated
     if bad_rows.count:
         side_file = settings.folder("bad-rows") / (f"import-{draft.id}.csv" if draft else "dry-run.csv")
         bad_rows.save(side_file)
@@ -99,8 +106,10 @@ def _workspace(settings: Settings) -> Iterator[Workspace]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _risks_of_doubling(files: list[Prepared]) -> Iterator[str]:
-    for file in files:
-        table, is_dated = file.mapped.table, {"timestamp", "order_id", "event_id"} & {*file.columns}
-        if file.mapped.kind == "interactions" and table.skipped["bad"] and not is_dated:
-            yield f"{table.name} has no times, so undo this import before you import a mended copy of it."
+def _unknown_types(workspace: Workspace, files: list[Prepared], settings: Settings) -> Iterator[str]:
+    if typed := " UNION ALL ".join(f"SELECT type FROM ({f.rows})" for f in files if "type" in f.columns):
+        commonest_first = workspace.rows(
+            f"SELECT type FROM ({typed}) GROUP BY type ORDER BY count() DESC, type"
+        )
+        if unknown := unknown_types((name for (name,) in commonest_first), settings.event_types):
+            yield unknown_types_note(unknown)

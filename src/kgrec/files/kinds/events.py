@@ -1,22 +1,38 @@
 """Interactions."""
 
+from collections.abc import Iterator
+
 from kgrec.data.facts import as_text
 from kgrec.files.bad_rows import Check
 from kgrec.files.cells.numbers import number_of
 from kgrec.files.cells.times import times_of
 from kgrec.files.columns import Mapped
 from kgrec.files.known import KnownIds
+from kgrec.files.names import MEASURES, normal
 from kgrec.files.reading.loader import Loader
 from kgrec.schema import limits
 from kgrec.store.events import FIELDS
 
 from . import identity
+from .repeats import Log, StoredEvents
 from .typed import Prepared, Typing
 
 GUEST = "order:"  # and the order's id: the user of an order that has none
 
+type Scale = tuple[float, float]
 
-def prepare(loader: Loader, mapped: Mapped, known: KnownIds, scale: tuple[float, float] | None) -> Prepared:
+
+def prepare(
+    loader: Loader, tables: list[Mapped], known: KnownIds, stored: StoredEvents, scale: Scale | None
+) -> Iterator[Prepared]:
+    """Prepare the logs of one import. Those with more fields come first, so that a repeat loses none."""
+    logs = sorted((_typed(loader, mapped, scale) for mapped in tables), key=lambda pair: -len(pair[1].fields))
+    stored.recognise([log for _, log in logs])
+    for typing, log in logs:
+        yield _prepared(typing, log, known)
+
+
+def _typed(loader: Loader, mapped: Mapped, scale: Scale | None) -> tuple[Typing, Log]:
     workspace, typing = loader.workspace, Typing(loader, mapped)
     typing.values["user_id"] = "NULL::VARCHAR"
     for name in ("user_id", "item_id", "type", "order_id", "event_id"):
@@ -30,20 +46,25 @@ def prepare(loader: Loader, mapped: Mapped, known: KnownIds, scale: tuple[float,
     workspace.run(f"DROP TABLE {mapped.table.rows}")
     if "order_id" in mapped.fields:
         _give_orders_their_users(typing, typed)
-    identities = identity.of_events(workspace, typed, list(typing.values))
-    for kind in ("user", "item"):
-        typing.skip(typed, f"of deleted {kind}s", f"{kind}_id IN ({known.ids(kind, 'deleted')})")
-        known.add(kind, "active", f"SELECT {kind}_id FROM {typed}")
     names = [name for name in FIELDS if name in typing.values]
-    count, *filled = workspace.one(
-        f"SELECT count(), {', '.join(f'count({name})' for name in names)} FROM {typed}"
-    )
+    filled = workspace.one(f"SELECT {', '.join(f'count({name})' for name in names)} FROM {typed}")
     names = [name for name, cells in zip(names, filled, strict=True) if cells or name in FIELDS[:2]]
-    rows = f"SELECT {', '.join(names)}, {identities} AS identity FROM {typed}"
-    return typing.prepared(rows, [*names, "identity"], count)
+    measures = {"value", "quantity"} & mapped.fields.keys()
+    measures |= {normal(mapped.table.header[column]) for column in mapped.others} & {*MEASURES}
+    return typing, Log(
+        typed, names, identity.of_events(workspace, typed, list(typing.values)), len(measures) > 1
+    )
 
 
-def _add_numbers(typing: Typing, scale: tuple[float, float] | None) -> None:
+def _prepared(typing: Typing, log: Log, known: KnownIds) -> Prepared:
+    for kind in ("user", "item"):
+        typing.skip(log.table, f"of deleted {kind}s", f"{kind}_id IN ({known.ids(kind, 'deleted')})")
+        known.add(kind, "active", f"SELECT {kind}_id FROM {log.table}")
+    rows = f"SELECT {', '.join(log.fields)}, {log.identity} AS identity FROM {log.table}"
+    return typing.prepared(rows, [*log.fields, "identity"], typing.loader.workspace.count(log.table))
+
+
+def _add_numbers(typing: Typing, scale: Scale | None) -> None:
     fields = typing.mapped.fields
     sources = {
         "rating": "rating",

@@ -1,14 +1,16 @@
 """What an import needs to know about the data that is stored already."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from kgrec.store.bulk import pages
 from kgrec.store.catalogue import TABLES
 from kgrec.store.changes import Kind
 from kgrec.store.database import Database
-from kgrec.store.tables import changes, imports, items, triple_is_visible, triples
+from kgrec.store.events import FIELDS
+from kgrec.store.tables import changes, event_is_visible, events, imports, items, triple_is_visible, triples
 
 
 class PastImport(NamedTuple):
@@ -22,6 +24,26 @@ def past_imports(database: Database) -> list[PastImport]:
     query = sa.select(imports).where(imports.c.state.in_(["imported", "undone"])).order_by(imports.c.id)
     with database.connect() as connection:
         return [PastImport(*row) for row in connection.execute(query)]
+
+
+def imported_events(
+    database: Database, period: tuple[float, float] | None, prefix: bytes
+) -> Iterator[Sequence[Any]]:
+    """Yield (id, identity, import_id, *FIELDS) for deleted events, and for some imported ones.
+
+    Those are the undated, those in the period, and those whose identity starts with the prefix.
+    """
+    is_wanted = events.c.timestamp.is_(None) | events.c.identity.between(prefix, prefix.ljust(16, b"\xff"))
+    if period:
+        is_wanted |= events.c.timestamp.between(*period)
+    query = sa.select(*events.c["id", "identity", "import_id", *FIELDS]).where(
+        is_wanted,
+        events.c.identity.is_not(None),
+        events.c.item_id.is_(None) | (events.c.import_id.is_not(None) & event_is_visible),
+    )
+    with database.read() as connection:
+        for page in pages(connection, query):
+            yield from page
 
 
 def known_ids(database: Database, with_active_users: bool) -> Iterator[tuple[str, str, str]]:

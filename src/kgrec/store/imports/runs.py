@@ -18,6 +18,19 @@ def runs_of(ids: Iterable[int]) -> Iterator[Run]:
             start = position
 
 
+def without(runs: Iterable[Run], others: Iterable[Run]) -> Iterator[int]:
+    """Yield, in order, the ids that are in one of `runs` and in none of `others`."""
+    kept = sorted(others, reverse=True)
+    start = 0
+    for run in sorted(runs):
+        for row_id in range(max(start, run.first), run.last + 1):
+            while kept and kept[-1].last < row_id:
+                kept.pop()
+            if not kept or row_id < kept[-1].first:
+                yield row_id
+        start = max(start, run.last + 1)
+
+
 def covering(runs: Iterable[Run], length: int) -> Iterator[Run]:
     """Few runs, disjoint and no longer than `length`, that hold every id of the given ones."""
     current = None

@@ -20,6 +20,7 @@ from kgrec.store.tables import (
     triples,
 )
 
+from . import fills
 from .runs import Run, covering
 
 Report = Callable[[str, float], None]
@@ -62,6 +63,7 @@ class Turn:
             claims = connection.execute(
                 sa.select(import_claims).where(import_claims.c.import_id.in_(dead))
             ).all()
+        fills.revert(self.database)
         for table in (events, triples):
             runs = (Run(claim.first_id, claim.last_id) for claim in claims if claim.target == table.name)
             for run in covering(runs, BATCH_ROWS):
