@@ -132,7 +132,7 @@ def test_a_code_page_is_never_guessed(shop, row, encoding):
 
 
 def test_a_file_of_two_encodings_is_refused_at_the_line_where_they_meet(shop):
-    with pytest.raises(InvalidInput, match="line 5002 is not utf-8"):
+    with pytest.raises(InvalidInput, match=r"line 5002 is not utf-8.*split it.*--encoding"):
         shop.load(("user_id,item_id\n" + "José,café\n" * 5000).encode() + "René,thé\n".encode("cp1252"))
 
 

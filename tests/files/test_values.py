@@ -92,6 +92,11 @@ def test_a_row_of_totals_is_not_an_item(shop):
     assert shop.item("a")["attributes"] == {"brand": ["Le Thé"], "price": 2}
 
 
+def test_a_row_of_totals_is_not_an_event(shop):
+    summary = shop.load("user_id,item_id,quantity\nana,tea,2\nbo,total,3\nTotal,,5\n")
+    assert (shop.events(), summary.files[0].skipped) == ([("ana", "tea"), ("bo", "total")], {"of totals": 1})
+
+
 def test_a_catalogue_import_changes_only_the_columns_it_has(any_shop):
     any_shop.load("item_id,title,colour,size\na,Tea,red,S\nb,Jam,red,S\n")
     summary = any_shop.load("item_id,colour\na,\nb,red\nc,blue\n")

@@ -36,7 +36,7 @@ MONTHS = {name[:length]: n for n, name in enumerate(_MONTHS.split(), 1) for leng
 _GAP = "[ \t\u00a0\u202f]*"
 CLOCK = re.compile(
     rf"(?i)T?([0-9]{{1,2}}):([0-9]{{2}})(?::([0-9]{{2}}(?:[.,][0-9]+)?))?{_GAP}(?:([ap])\.?m\.?)?{_GAP}"
-    rf"(?:({'|'.join(ZONE_HOURS)})\b)?(?:([-+])([0-9]{{2}}):?([0-9]{{2}})?(?: UTC| \([a-z ]+\))?)?"
+    rf"(?:({'|'.join(ZONE_HOURS)})\b)?(?:([-+])([0-9]{{2}}|[0-9]\b):?([0-9]{{2}})?(?: UTC| \([a-z ]+\))?)?"
 )
 REGION = re.compile(r"(.+) ([A-Z][a-z]+/[A-Za-z_/]+)")  # 2024-03-01 10:00 Europe/Berlin
 FILLER = re.compile(r"(?i)\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|at|of)\b|(?<=\d)(?:st|nd|rd|th)\b")

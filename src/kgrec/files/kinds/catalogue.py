@@ -25,7 +25,6 @@ from .typed import SAMPLE_ROWS, Prepared, Typing
 
 YES = "('true', 't', 'yes', 'y', '1', '1.0', 'wahr', 'ja', 'in stock', 'in_stock', 'available')"
 NO = "('false', 'f', 'no', 'n', '0', '0.0', 'falsch', 'nein', 'out of stock', 'out_of_stock', 'unavailable')"
-TOTAL = "('total', 'total:', 'totals', 'grand total', 'summe', 'gesamt')"
 BATCH_RECORDS = 10_000
 KIND_OF: dict[str, Kind] = {"items": "item", "users": "user"}
 
@@ -43,7 +42,9 @@ def prepare(loader: Loader, mapped: Mapped, known: KnownIds) -> Prepared:
     for column, detail in details.items():
         typing.values |= {f"number{column}": detail.number, f"text{column}": detail.text}
         typing.readings[column] = detail.reading
-    typed = typing.good_rows(f"CASE WHEN {_is_total(typing, kind)} THEN 'of totals' END")
+    is_untitled = "title IS NULL" if "title" in typing.values else "true"
+    is_total = f"{typing.is_total(f'{kind}_id')} AND {is_untitled}"
+    typed = typing.good_rows(f"CASE WHEN {is_total} THEN 'of totals' END")
     _check_is_not_a_log(workspace, mapped, kind, typed)
     types = {"key": "VARCHAR", "is_described": "BOOLEAN", "fields": "VARCHAR"}
     records = workspace.load(_records(typing, kind, typed, details), types)
@@ -75,13 +76,6 @@ def _add_availability(typing: Typing) -> None:
     word, is_unread = f"lower({stock.cell})", f"available IS NULL AND {stock.has_value}"
     typing.values["available"] = f"CASE WHEN {word} IN {YES} THEN true WHEN {word} IN {NO} THEN false END"
     typing.checks.append(Check(stock.index, is_unread, "is not true or false"))
-
-
-def _is_total(typing: Typing, kind: Kind) -> str:
-    """SQL for the row of sums that ends a report."""
-    last = typing.loader.workspace.value(f"SELECT max(line) FROM {typing.mapped.table.rows}") or 0
-    is_untitled = "title IS NULL" if "title" in typing.values else "true"
-    return f"line = {last} AND lower({kind}_id) IN {TOTAL} AND {is_untitled}"
 
 
 def _check_names_differ(mapped: Mapped) -> None:

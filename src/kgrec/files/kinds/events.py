@@ -108,7 +108,11 @@ def _add_time(typing: Typing) -> None:
 def _reason_to_skip(typing: Typing) -> str:
     is_return = "quantity < 0" if "quantity" in typing.values else "false"
     owner = "coalesce(user_id, order_id)" if "order_id" in typing.values else "user_id"
-    return f"CASE WHEN {is_return} THEN 'returned or cancelled' WHEN {owner} IS NULL THEN 'with no user' END"
+    first_cell = f"coalesce({', '.join(typing.mapped.table.cells)})"
+    return (
+        f"CASE WHEN {typing.is_total(first_cell)} AND (item_id IS NULL OR {owner} IS NULL) THEN 'of totals' "
+        f"WHEN {is_return} THEN 'returned or cancelled' WHEN {owner} IS NULL THEN 'with no user' END"
+    )
 
 
 def _give_orders_their_users(typing: Typing, typed: str) -> None:

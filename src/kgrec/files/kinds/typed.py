@@ -11,6 +11,7 @@ from kgrec.files.reading.loader import Loader
 from kgrec.files.summary import FileSummary
 
 SAMPLE_ROWS = 3
+TOTAL = "('total', 'total:', 'totals', 'grand total', 'summe', 'gesamt')"
 
 
 @dataclass
@@ -53,6 +54,11 @@ class Typing:
         if name in self.mapped.fields:
             self.values[name] = id_of(self.column(name))
             self.checks += id_checks(self.column(name), name, required)
+
+    def is_total(self, label: str) -> str:
+        """Return SQL for the row of sums that ends a report. `label` is SQL for the cell that says so."""
+        last = self.loader.workspace.value(f"SELECT max(line) FROM {self.mapped.table.rows}") or 0
+        return f"line = {last} AND lower({label}) IN {TOTAL}"
 
     def good_rows(self, skipped: str = "NULL") -> str:
         """A table of the typed columns, in file order. `skipped` is SQL for a reason to leave a row out."""

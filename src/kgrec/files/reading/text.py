@@ -28,17 +28,21 @@ def opened(source: Source, encoding: str) -> Iterator[TextIO]:
                 file.seek(0)
             yield file
     except UnicodeError:
-        line = _first_undecodable_line(source, encoding)
-        raise InvalidInput(
-            f"{source.name}, line {line} is not {encoding}. Save the file as UTF-8, "
-            "or import it alone and name its --encoding, such as cp1252 for Western Windows."
-        ) from None
+        raise _undecodable(source, encoding) from None
 
 
-def _first_undecodable_line(source: Source, encoding: str) -> int:
+def _undecodable(source: Source, encoding: str) -> InvalidInput:
+    """Name the first line that is not in the encoding, and what to do about it."""
+    number, advice = 1, "import it alone and name its --encoding, such as cp1252 for Western Windows"
     with source.path.open(encoding=encoding, errors="replace") as file, suppress(UnicodeError):
-        return next((number for number, line in numbered_lines(source, file) if "\ufffd" in line), 1)
-    return 1  # UTF-16 without its byte-order mark
+        for number, line in numbered_lines(source, file):  # noqa: B007
+            if "\ufffd" in line:
+                break
+            if encoding == "utf-8" and not line.isascii():
+                advice = "split it and name each part's --encoding, since earlier lines are UTF-8"
+    return InvalidInput(
+        f"{source.name}, line {number} is not {encoding}. Save the file as UTF-8, or {advice}."
+    )
 
 
 def numbered_lines(source: Source, file: TextIO) -> Iterator[tuple[int, str]]:
