@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 
 # Tests run side by side on little data, where more threads only wait for each other.
@@ -96,3 +97,23 @@ def shop(sqlite_settings, trained):
 def empty_api(settings):
     with in_process(settings) as running:
         yield running
+
+
+@pytest.fixture
+def holders(request):
+    """`holders(settings, *texts)` gives each (file, text) where the home, or its PostgreSQL, has the text."""
+
+    def search(settings, *texts):
+        contents = {
+            str(path.relative_to(settings.home)): bytes(path) + path.read_bytes()
+            for path in settings.home.rglob("*")
+            if path.is_file()
+        }
+        if settings.database_url:
+            pg_dump = request.getfixturevalue("postgres").bin.resolve().with_name("pg_dump")
+            contents["database"] = subprocess.check_output(
+                [pg_dump, settings.database_url.get_secret_value()]
+            )
+        return {(name, text) for name, found in contents.items() for text in texts if text.encode() in found}
+
+    return search

@@ -19,7 +19,7 @@ from kgrec.bundle.job_files import JobFiles
 from kgrec.bundle.storage import Storage, name_of
 from kgrec.store import counts, tables, versions
 from kgrec.store.database import Database
-from kgrec.training.worker.housekeeping import Housekeeping
+from kgrec.training.worker.housekeeping import remove_leftovers
 
 QUIET = {"KGREC_AUTO_TRAIN": "false", "KGREC_LEASE_SECONDS": "2"}
 HERE = Path(__file__).parent
@@ -107,9 +107,8 @@ def test_a_killed_publish_leaves_a_whole_version_active(sqlite_settings, trained
             assert api.reply("u1")["items"] == right
         named = {name_of(version.checksum) for version in versions.newest_first(database)}
         assert {path.name for path in storage.local.iterdir()} > named
-        tidier = Housekeeping(database, settings)
         for hours in (0, 1):
-            tidier.remove_strays(hours * 3600)
+            remove_leftovers(database, settings, time.time() + hours * 3600)
         assert {path.name for path in storage.local.iterdir()} == named
 
 

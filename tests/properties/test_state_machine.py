@@ -47,6 +47,15 @@ class Model:
         self.events, self.event_ids = [], set()
         self.users, self.items = {}, {}  # a deleted item is None
         self.trained_on, self.version = {}, None
+        self.merges = set()  # of (source, target)
+
+    def erase(self, user_id):
+        visitors = [source for source, target in self.merges if target == user_id]
+        self.merges = {pair for pair in self.merges if user_id not in pair}
+        self.users.pop(user_id, None)
+        self.remove(user_id=user_id)
+        for visitor in visitors:
+            self.erase(visitor)
 
     def add(self, event):
         if event.get("event_id") in self.event_ids:
@@ -129,6 +138,7 @@ class Shop(RuleBasedStateMachine):
         moving = self.model.matching(user_id=source)
         for event in moving:
             event["user_id"] = target
+        self.model.merges.add((source, target))
         reply = self.api.post(path("users", target, "/merge"), {"from_user_id": source})
         assert reply == {"user_id": target, "moved": len(moving)}
 
@@ -140,8 +150,7 @@ class Shop(RuleBasedStateMachine):
     @rule(user_id=users)
     def delete_user(self, user_id):
         self.api.call("DELETE", path("users", user_id), status=204 if self.model.user(user_id) else 404)
-        self.model.users.pop(user_id, None)
-        self.model.remove(user_id=user_id)
+        self.model.erase(user_id)
 
     @rule(item_id=items, fields=item_fields)
     def put_item(self, item_id, fields):

@@ -1,5 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 import sqlalchemy as sa
@@ -12,7 +12,7 @@ from kgrec.errors import Conflict, InvalidInput, Unavailable
 from kgrec.migrations import HEAD
 from kgrec.schema.records import Event
 from kgrec.settings import Settings
-from kgrec.store import changes, counts, events, keys, tables
+from kgrec.store import changes, counts, deletions, events, keys, tables
 from kgrec.store.database import Database, chunks
 from kgrec.store.migrate import alembic_config
 
@@ -23,14 +23,20 @@ def test_migrations_build_the_declared_schema(database):
         assert ScriptDirectory.from_config(alembic_config(connection)).get_current_head() == HEAD
 
 
-def test_a_database_from_the_first_schema_opens_whole(settings):
+@contextmanager
+def at_schema(settings, revision):
     url = (
         settings.database_url.get_secret_value()
         if settings.database_url
         else f"sqlite:///{settings.folder()}/kgrec.db"
     )
     with closing(Database(url)) as old, old.transaction() as connection:
-        command.upgrade(alembic_config(connection), "0001")
+        command.upgrade(alembic_config(connection), revision)
+        yield connection
+
+
+def test_a_database_from_the_first_schema_opens_whole(settings):
+    with at_schema(settings, "0001") as connection:
         for statement in (
             "UPDATE state SET revision = 7",
             "INSERT INTO events (user_id, item_id) VALUES ('ana', 'tea')",
@@ -42,6 +48,24 @@ def test_a_database_from_the_first_schema_opens_whole(settings):
         assert counts.read(database) == (2, 2, 1, 0)
         assert sorted(changes.update_since(database, 6).users) == [("ana", 7), ("bo", 8)]
         assert [event["item_id"] for event in events.newest_first(database, "ana", 5, 0)] == ["tea"]
+
+
+def test_users_who_were_deleted_under_the_second_schema_lose_their_triples(settings):
+    with at_schema(settings, "0002") as connection:
+        for statement in (
+            "INSERT INTO users VALUES ('ana', NULL, '{}', '{}', true), ('back', NULL, '{}', '{}', true)",
+            "INSERT INTO changes VALUES ('user', 'ana', 1, 0), ('user', 'back', 1, 1), ('item', 'tea', 1, 1)",
+            "INSERT INTO triples (identity, head, relation, tail) "
+            "VALUES ('a', 'ana', 'writes', 'Ana.example'), ('b', 'back', 'likes', 'tea')",
+        ):
+            connection.execute(sa.text(statement))
+    with closing(Database.open(settings)) as database, database.connect() as connection:
+        assert connection.scalars(sa.select(tables.triples.c["head"])).all() == ["back"]
+        found = deletions.find(connection, "user", ["ana", "back", "bo"])
+    assert {key: (each.is_back, each.had("Ana.example")) for key, each in found.items()} == {
+        "ana": (False, True),
+        "back": (True, False),
+    }
 
 
 def test_a_newer_schema_is_refused(database, settings):

@@ -13,7 +13,7 @@ from kgrec.schema.records import Event
 from kgrec.store import catalogue, events, jobs, versions
 from kgrec.store.database import Database
 from kgrec.training.worker import housekeeping
-from kgrec.training.worker.housekeeping import Housekeeping, tidy_versions
+from kgrec.training.worker.housekeeping import Housekeeping, remove_leftovers, tidy_versions
 from kgrec.training.worker.job import run_job
 from kgrec.training.worker.triggers import Triggers
 
@@ -71,9 +71,9 @@ def test_a_job_that_loses_its_lease_at_the_last_moment_publishes_nothing(shop, s
     )
     assert work(store, shop.settings).state == "cancelled"
     assert [version.version for version in versions.newest_first(store)] == [1]
-    tidier, storage = Housekeeping(store, shop.settings), Storage(shop.settings)
+    storage = Storage(shop.settings)
     for hours, bundles in ((0, 2), (0.5, 2), (1, 1)):  # the bundle that it left goes once it cannot be in use
-        tidier.remove_strays(hours * 3600)
+        remove_leftovers(store, shop.settings, time.time() + hours * 3600)
         assert len(storage.names()) == bundles
     assert storage.open(versions.active(store).checksum)
 

@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import tempfile
+import traceback
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
@@ -40,7 +41,9 @@ def run_job(database: Database, settings: Settings, lease: Lease) -> None:
         except (KgrecError, OSError) as error:
             jobs.fail(database, lease, str(error))
         except Exception as error:
-            log.exception("Job %d failed.", job.id)
+            # The message may quote data, so only the job keeps it.
+            trace = "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__
+            log.error("Job %d failed.", job.id, extra={"fields": {"exception": trace}})
             jobs.fail(database, lease, f"{type(error).__name__}: {error}")
 
 

@@ -59,7 +59,8 @@ class Worker:
         if self.stopping.is_set():
             jobs.hand_back(self._database, lease)
         job = jobs.get(self._database, lease.job_id)
-        log.info("Job ended.", extra={"fields": {**lease._asdict(), "state": job.state, "error": job.error}})
+        error = job.error if job.kind == "train" else None  # an import's error quotes its file
+        log.info("Job ended.", extra={"fields": {**lease._asdict(), "state": job.state, "error": error}})
         if job.state == "running":
             killed = child.returncode == -signal.SIGKILL
             cause = (

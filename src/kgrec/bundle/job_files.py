@@ -14,7 +14,8 @@ FOLDER = "jobs"
 
 class JobFiles:
     def __init__(self, storage: Storage, name: str) -> None:
-        self._files, self._folder = storage.files, f"{storage.root}/{FOLDER}/{name}"
+        self._storage, self._name = storage, f"{FOLDER}/{name}"
+        self._files, self._folder = storage.files, f"{storage.root}/{self._name}"
 
     def get(self, name: str) -> bytes | None:
         with suppress(FileNotFoundError):
@@ -40,6 +41,9 @@ class JobFiles:
     def fetch(self, name: str, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
         self._files.get_file(f"{self._folder}/{name}", str(target))
+
+    def is_older(self, moment: float) -> bool:
+        return self._storage.is_older(self._name, moment)
 
     def clear(self) -> None:
         with suppress(FileNotFoundError):

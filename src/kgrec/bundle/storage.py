@@ -67,6 +67,13 @@ class Storage:
         with suppress(FileNotFoundError):
             self.files.rm(f"{self.root}/{name}", recursive=True)
 
+    def is_older(self, name: str, moment: float) -> bool:
+        """Return whether nothing in a folder of the store has been written since a moment."""
+        with suppress(FileNotFoundError):
+            paths = self.files.find(folder := f"{self.root}/{name}") or [folder]
+            return all(self.files.modified(path).timestamp() < moment for path in paths)
+        return False
+
     def sync(self, checksums: Collection[str]) -> None:
         """Give the store those of these bundles that only the home has, and drop the home's other ones.
 

@@ -1,7 +1,11 @@
 """A bad row stops the import or, on request, goes to a side file."""
 
 import csv
+import os
+import re
 import shutil
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +15,9 @@ from kgrec.wording import shown
 from .table import Table
 from .workspace import Workspace
 from .writing import cells_of
+
+HEADER = ("file", "line", "column", "cause", "row")
+CELL_ENDS = re.compile(r"""[,;|\t"'\r\n]+|::""")
 
 
 class Check(NamedTuple):
@@ -27,7 +34,7 @@ class BadRows:
     def __enter__(self) -> None:
         self._file = self._path.open("w", encoding="utf-8", errors="backslashreplace", newline="")
         self._writer = csv.writer(self._file)
-        self._writer.writerow(("file", "line", "column", "cause", "row"))
+        self._writer.writerow(HEADER)
 
     def __exit__(self, *_: object) -> None:
         self._file.close()
@@ -57,6 +64,28 @@ class BadRows:
 
     def save(self, path: Path) -> None:
         shutil.copyfile(self._path, path)
+
+
+def words_in(side_file: Path) -> Iterator[str]:
+    """Yield whatever may be an id in a side file's rows."""
+    for *_, row in _rows_of(side_file):
+        for cell in CELL_ENDS.split(row):
+            yield from (cell.strip(), *cell.split())
+
+
+def redact(side_file: Path) -> None:
+    """Keep only the place of each bad row. The file keeps its age, which decides when it is removed."""
+    before = side_file.stat()
+    places = [(*row[:3], "removed when a user was erased", "") for row in _rows_of(side_file)]
+    with side_file.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([HEADER, *places])
+    os.utime(side_file, (before.st_atime, before.st_mtime))
+
+
+def _rows_of(side_file: Path) -> Iterator[list[str]]:
+    csv.field_size_limit(2**31 - 1)
+    with side_file.open(encoding="utf-8", errors="replace", newline="") as file:
+        yield from filter(None, islice(csv.reader(file), 1, None))
 
 
 def first_failure(checks: list[Check]) -> str:

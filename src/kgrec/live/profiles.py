@@ -13,6 +13,7 @@ from kgrec.data.catalogue import UNKNOWN, Catalogue
 from kgrec.data.feedback import Feedback
 from kgrec.data.history import NO_EVENTS, Events, Profile, time_order
 from kgrec.schema.records import Action
+from kgrec.store.deletions import Digests
 from kgrec.store.histories import StoredUser
 
 # Changes are noted by hash, so memory is fixed however many users change. A collision costs one query.
@@ -23,11 +24,18 @@ PROFILE_OVERHEAD = 50  # in events
 
 class Profiles:
     def __init__(
-        self, trained: TrainedData | None, catalogue: Catalogue, feedback: Feedback, revision: int
+        self,
+        trained: TrainedData | None,
+        catalogue: Catalogue,
+        feedback: Feedback,
+        revision: int,
+        digests: Digests,
     ) -> None:
         self._trained, self._catalogue, self._feedback = trained, catalogue, feedback
         # With no bundle, everyone counts as changed.
         self._changed_at = array("q", [0 if trained else revision]) * SLOTS
+        # Erasures are noted by digest, since a scrub takes the ids out of the change log.
+        self._digests, self._erased_at = digests, dict[bytes, int]()
         self._loaded: LRUCache[str, tuple[int, Profile]] = LRUCache(
             CACHED_EVENTS, getsizeof=lambda entry: min(len(entry[1].events) + PROFILE_OVERHEAD, CACHED_EVENTS)
         )
@@ -37,17 +45,25 @@ class Profiles:
             slot = hash(user_id) % SLOTS
             self._changed_at[slot] = max(self._changed_at[slot], revision)
 
+    def note_erasures(self, erasures: Iterable[tuple[bytes, int]]) -> None:
+        self._erased_at.update(erasures)
+
     def current(self, user_id: str) -> Profile | None:
-        """None if the store has to be asked."""
+        """Return the user as they are now, or None if the store has to be asked."""
         changed_at = self._changed_at[hash(user_id) % SLOTS]
+        if self._erased_at:
+            changed_at = max(changed_at, self._erasure_of(user_id))
         if not changed_at:
             return self._as_trained(user_id)
         loaded_at, profile = self._loaded.get(user_id, (0, None))
         return profile if loaded_at >= changed_at else None
 
     def last_known(self, user_id: str) -> Profile:
-        """For when the store cannot be asked."""
-        return self._loaded[user_id][1] if user_id in self._loaded else self._as_trained(user_id)
+        """Return the latest copy of a user, for when the store cannot be asked. None outlives an erasure."""
+        loaded_at, profile = self._loaded.get(user_id, (0, None))
+        if loaded_at < self._erasure_of(user_id):
+            return Profile(NO_EVENTS, {}, user_id)
+        return profile or self._as_trained(user_id)
 
     def remember(self, user_id: str, stored: StoredUser, revision: int) -> Profile:
         """Keep what a query found that began when the store had reached `revision`."""
@@ -76,6 +92,9 @@ class Profiles:
         old, new = profile.events.columns(), added[added.items != UNKNOWN].columns()
         events = Events(*(np.concatenate([old[name], new[name]]) for name in old))
         return replace(profile, events=events[time_order(events.timestamps)])
+
+    def _erasure_of(self, user_id: str) -> int:
+        return self._erased_at.get(self._digests.of_id(user_id), 0)
 
     def _as_trained(self, user_id: str) -> Profile:
         if self._trained is None or (row := self._trained.user_ids.find(user_id)) is None:

@@ -14,7 +14,7 @@ from kgrec.data.feedback import Feedback
 from kgrec.data.history import Profile
 from kgrec.ranking.recommender import Recommender
 from kgrec.settings import Settings
-from kgrec.store import changes
+from kgrec.store import changes, deletions
 from kgrec.store.changes import Head, Update
 from kgrec.store.database import Database
 from kgrec.store.histories import load_users
@@ -37,7 +37,11 @@ class Live:
         self.trained = trained = TrainedData(bundle.parts[DATA]) if bundle else None
         self.feedback = Feedback(trained.type_names if trained else [None], settings.event_types)
         self.catalogue = Catalogue(trained.items() if trained else None)
-        self.profiles = Profiles(trained, self.catalogue, self.feedback, head.revision)
+        with database.connect() as connection:
+            digests = deletions.Digests(connection)
+            erased = deletions.revisions(connection, "user", trained.revision if trained else head.revision)
+        self.profiles = Profiles(trained, self.catalogue, self.feedback, head.revision, digests)
+        self.profiles.note_erasures(erased.items())
         self.profiles.note_changes(changes.changed_users(database, trained.revision) if trained else ())
         states = changes.changed_items(database, 0)
         while page := list(islice(states, ITEMS_AT_ONCE)):
@@ -58,6 +62,7 @@ class Live:
 
     def apply(self, update: Update) -> None:
         self.profiles.note_changes(update.users)
+        self.profiles.note_erasures(update.erased)
         if update.items:
             self.catalogue.update(update.items)
         # Loading can take longer than the journal keeps stamps, and loading again would not mend that.

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from kgrec.errors import InvalidInput, NotFound
 from kgrec.schema.records import Item, User
 
-from . import changes, events, staging, tables
+from . import changes, deletions, erasures, events, tables
 from .changes import Kind
 from .database import INSERTS, Database, chunks
 
@@ -55,14 +55,40 @@ def patch_items(database: Database, patches: Sequence[Item]) -> None:
 
 
 def delete(database: Database, kind: Kind, key: str) -> None:
-    """A user's events go with them. An item's events stay in their users' histories."""
+    """A user's events and merged visitors go with them. An item's events stay in their users' histories."""
+    missing = NotFound(f"There is no {kind} {key!r}.")
     with database.write() as (connection, revision):
-        if not _existing(connection, kind, [key]):
-            raise NotFound(f"There is no {kind} {key!r}.")
-        if kind == "user":
-            events.erase(connection, revision, key)
-            staging.forget_user(connection, key)
-        save(connection, revision, kind, [_blank(kind, key) | {"deleted": True}])
+        exists = bool(_existing(connection, kind, [key]))
+        # A user whose history was cleared or merged away no longer exists, but their id is still stored.
+        user_ids = erasures.with_visitors(connection, key) if kind == "user" else []
+        if not exists and not user_ids:
+            raise missing
+        for user_id in user_ids:
+            _erase_user(connection, revision, user_id)
+        if kind == "item":
+            deletions.record(connection, revision, kind, key, _past_values(connection, kind, key))
+            save(connection, revision, kind, [_blank(kind, key) | {"deleted": True}])
+    if not exists:
+        raise missing
+
+
+def _erase_user(connection: sa.Connection, revision: int, user_id: str) -> None:
+    values = _past_values(connection, "user", user_id)
+    values += erasures.erase_mentions(connection, user_id, values)
+    deletions.record(
+        connection, revision, "user", user_id, values, events.items_and_times(connection, user_id)
+    )
+    events.erase(connection, revision, user_id)
+    save(connection, revision, "user", [_blank("user", user_id) | {"deleted": True}])
+
+
+def _past_values(connection: sa.Connection, kind: Kind, key: str) -> list[object]:
+    """Return the values that a record has, and those that recent imports gave it or replaced."""
+    table, edits = TABLES[kind], tables.import_edits.c
+    now = sa.select(*table.c["title", "attributes", "metadata"]).where(table.c[f"{kind}_id"] == key)
+    past = connection.scalars(sa.select(edits.edit).where(edits.kind == kind, edits.key == key)).all()
+    found = [*(connection.execute(now).first() or ()), *(edit["changed"] for edit in past)]
+    return list(deletions.plain_values(found))
 
 
 def check_size(kind: Kind, key: str, details: str, merged: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from kgrec.data.catalogue import ItemState
 
-from . import journal
+from . import deletions, journal
 from .database import INSERTS, Database, chunks
 from .journal import Kind as Kind
 from .tables import changes, items, state, versions
@@ -90,6 +90,7 @@ class Update(NamedTuple):
     stamp_then: int | None  # that revision's stamp, or None if the database cannot tell
     users: Sequence[tuple[str, int]] = ()  # each with a revision that changed them
     items: Sequence[ItemState] = ()
+    erased: Sequence[tuple[bytes, int]] = ()  # digests of users' ids, each with the revision that erased them
 
 
 def update_since(database: Database, since: int) -> Update:
@@ -104,8 +105,12 @@ def update_since(database: Database, since: int) -> Update:
             users = {key: revision for revision, touched in listed.items() for key in touched["user"]}
             keys = sorted({key for touched in listed.values() for key in touched["item"]})
             rows = (row for chunk in chunks(keys) for row in connection.execute(NAMED_ITEMS, {"keys": chunk}))
-            return Update(now, stamp, list(users.items()), [ItemState(*row) for row in rows])
-    return Update(now, stamp, changed_users(database, since), list(changed_items(database, since)))
+            erased = [
+                (bytes.fromhex(d), at) for at, touched in listed.items() for d in touched.get("erased", ())
+            ]
+            return Update(now, stamp, list(users.items()), [ItemState(*row) for row in rows], erased)
+        erased = list(deletions.revisions(connection, "user", since).items())
+    return Update(now, stamp, changed_users(database, since), list(changed_items(database, since)), erased)
 
 
 def changed_users(database: Database, since: int) -> list[tuple[str, int]]:

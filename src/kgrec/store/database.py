@@ -17,6 +17,7 @@ from kgrec.settings import Settings
 from . import journal, migrate, tables
 
 LOCK_WAIT_SECONDS = 30
+READER_WAIT_SECONDS = 5  # for which emptying the log may hold writers up
 MIGRATION_LOCK = 0x6B67726563  # "kgrec"
 # Without the last two, a server that vanishes would hold a query for a quarter of an hour.
 POSTGRESQL_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 60_000}
@@ -114,6 +115,20 @@ class Database:
             revision, previous = connection.execute(NEXT_REVISION, {"new_stamp": secrets.randbits(63)}).one()
             with journal.entry(connection, revision, previous):
                 yield connection, revision
+
+    def compact(self) -> bool:
+        """Rewrite SQLite's file and empty its log, and return whether no bytes of deleted rows are left.
+
+        `secure_delete` would not do: it misses the copies that moving rows between pages leaves behind.
+        PostgreSQL reuses the room of deleted rows by itself.
+        """
+        if not self.is_sqlite:
+            return True
+        with self.connect() as connection:
+            connection.detach()  # so that no other caller gets the shorter wait
+            connection.exec_driver_sql("VACUUM")
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {READER_WAIT_SECONDS * 1000}")
+            return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy
 
     def _migrate(self) -> None:
         with self.connect() as connection:

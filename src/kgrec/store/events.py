@@ -15,8 +15,8 @@ from kgrec.schema.records import Event
 
 from . import changes, staging
 from .bulk import bulk_insert
-from .database import Database
-from .tables import event_is_visible, events
+from .database import Database, insert
+from .tables import event_is_visible, events, merges
 
 FIELDS = ("user_id", "item_id", "type", "rating", "value", "timestamp", "order_id", "event_id")
 _NEWEST_FIRST = (
@@ -83,10 +83,19 @@ def erase(connection: sa.Connection, revision: int, user_id: str, **matching: st
     return per_item.total()
 
 
+def items_and_times(connection: sa.Connection, user_id: str) -> list[tuple[str, float | None]]:
+    query = sa.select(events.c.item_id, events.c.timestamp).where(
+        events.c.user_id == user_id, event_is_visible
+    )
+    return [(item_id, timestamp) for item_id, timestamp in connection.execute(query)]
+
+
 def merge(database: Database, source_id: str, target_id: str) -> int:
     """Give one user's events to another, and return how many moved."""
     move = sa.update(events).where(events.c.user_id == source_id, event_is_visible).values(user_id=target_id)
     with database.write() as (connection, revision):
         if moved := connection.execute(move).rowcount:
             changes.record(connection, revision, "user", {source_id: -moved, target_id: moved})
+        link = insert(connection, merges).values(target=target_id, source=source_id)
+        connection.execute(link.on_conflict_do_nothing())
         return moved

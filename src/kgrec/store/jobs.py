@@ -1,5 +1,6 @@
 """The job queue. A worker holds a job under a lease, and its attempt number fences out earlier holders."""
 
+import re
 import time
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -18,6 +19,8 @@ Trigger = Literal["requested", "first data", "schedule", "new events"]
 
 MOST_ATTEMPTS = 3
 UNFINISHED = jobs.c.state.in_(("queued", "running"))
+PLACE = re.compile(r", ((?:line|row|record) [\d,]*\d)")  # in an import's error
+REDACTED = "The details were removed when a user was erased."
 
 
 @dataclass(frozen=True)
@@ -147,6 +150,34 @@ def hand_back(database: Database, lease: Lease) -> None:
     result = {"handed_back": get(database, lease.job_id).result.get("handed_back", 0) + 1}
     with database.connect() as connection:
         _update(connection, lease, state="queued", lease_until=None, result=result)
+
+
+def is_held(database: Database, job: Job) -> bool:
+    """Return whether a worker's lease on the job still runs."""
+    with database.connect() as connection:
+        return (job.lease_until or 0) > _now(connection)
+
+
+def redact_imports(database: Database) -> None:
+    """Keep only the counts of finished imports: samples, warnings, errors and names quote their files."""
+    has_files = sa.func.json_array_length(jobs.c.request["files"]) > 0
+    with database.transaction() as connection:
+        for job in _where(connection, jobs.c.kind == "import", ~UNFINISHED, has_files):
+            result = {
+                name: job.result[name] for name in job.result.keys() & {"import_id", "outcomes", "coverage"}
+            }
+            if result:
+                result |= {
+                    "files": [],
+                    "left_out": [],
+                    "warnings": [],
+                    "bad_rows_file": None,
+                    "text": REDACTED,
+                }
+            place = PLACE.search(job.error or "")
+            error = job.error and (f"It failed at {place[1]}. {REDACTED}" if place else REDACTED)
+            redacted = {"request": job.request | {"files": []}, "result": result, "error": error}
+            connection.execute(sa.update(jobs).where(jobs.c.id == job.id).values(redacted))
 
 
 def _update(connection: sa.Connection, lease: Lease, **values: Any) -> None:

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from .tables import journal
 
 Kind = Literal["user", "item"]
-Touched = dict[Kind, list[str]]
+Touched = dict[Kind | Literal["erased"], list[str]]  # ids, and the digests of erased users
 
 KEPT_SECONDS = 60  # every process reads at least once a second
 PRUNE_EVERY = 32  # revisions
@@ -47,14 +47,19 @@ def entry(connection: sa.Connection, revision: int, previous_stamp: int) -> Iter
         connection.execute(_PRUNE, {"before": now - KEPT_SECONDS})
 
 
-def note(connection: sa.Connection, kind: Kind, keys: Iterable[str]) -> None:
+def note(connection: sa.Connection, kind: Kind | Literal["erased"], keys: Iterable[str]) -> None:
     if touched := connection.info.get(journal):
-        touched[kind] += keys
+        touched.setdefault(kind, []).extend(keys)
 
 
 def omit(connection: sa.Connection) -> None:
     """Leave this revision unlisted, for a write that touches too many keys."""
     connection.info.pop(journal, None)
+
+
+def unlist(connection: sa.Connection, until: int) -> None:
+    """Drop the ids from the entries up to a revision."""
+    connection.execute(sa.update(journal).where(journal.c.revision <= until).values(touched=None))
 
 
 def between(connection: sa.Connection, since: int, until: int) -> list[Entry]:

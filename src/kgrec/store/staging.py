@@ -6,7 +6,8 @@ import sqlalchemy as sa
 
 from . import changes
 from .database import chunks
-from .tables import events, import_edits, is_published, staged_counts, staged_records
+from .tables import changes as change_log
+from .tables import events, import_edits, is_published, staged_counts, staged_records, triples
 
 
 def taken_identities(
@@ -49,5 +50,12 @@ def discard(connection: sa.Connection, table: sa.Table, chosen: sa.ColumnElement
 def forget_user(connection: sa.Connection, user_id: str) -> None:
     """Remove what imports keep about a user, staged or for an undo."""
     discard(connection, events, events.c.user_id == user_id)
+    discard(connection, triples, names_user(user_id))
     for table in (import_edits, staged_records):
         connection.execute(sa.delete(table).where(table.c.kind == "user", table.c.key == user_id))
+
+
+def names_user(user_id: str) -> sa.ColumnElement[bool]:
+    """Select the triples that name a user. An id that is an item's too names the item."""
+    is_item = sa.exists().where(change_log.c.kind == "item", change_log.c.key == user_id)
+    return ((triples.c["head"] == user_id) | (triples.c["tail"] == user_id)) & ~is_item

@@ -22,6 +22,8 @@ state = sa.Table(
     # A database that has lost writes gives their numbers out again, so each revision also has a random stamp.
     sa.Column("stamp", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("previous_stamp", sa.BigInteger, nullable=False, server_default="0"),
+    # Erasures up to this revision have left nothing but digests.
+    sa.Column("scrubbed_revision", sa.BigInteger, nullable=False, server_default="0"),
 )
 
 keys = sa.Table(
@@ -82,13 +84,34 @@ def _described(name: str, key: str, *extra: sa.Column[bool] | sa.Column[str]) ->
         sa.Column("attributes", sa.JSON, nullable=False),
         sa.Column("metadata", sa.JSON, nullable=False),
         *extra,
-        sa.Column("deleted", sa.Boolean, nullable=False),  # emptied, and kept so that imports skip it
+        sa.Column("deleted", sa.Boolean, nullable=False),  # emptied; a user's row goes at the next scrub
     )
 
 
 users = _described("users", "user_id")
 items = _described(
     "items", "item_id", sa.Column("available", sa.Boolean, nullable=False), sa.Column("group_id", sa.Text)
+)
+
+# The users and items that were ever deleted. `deletions.py` explains the digests.
+deletions = sa.Table(
+    "deletions",
+    schema,
+    sa.Column("kind", Key, primary_key=True),
+    sa.Column("digest", sa.LargeBinary, primary_key=True),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+    sa.Column("deleted_at", sa.Double, nullable=False),
+    sa.Column("knows_record", sa.Boolean, nullable=False),
+    sa.Column("traces", sa.LargeBinary, nullable=False),
+)
+
+# Whose events went to whom, so that erasing an account also erases its visitors.
+merges = sa.Table(
+    "merges",
+    schema,
+    sa.Column("target", Key, primary_key=True),
+    sa.Column("source", Key, primary_key=True),
+    sa.Index("merges_by_source", "source"),
 )
 
 triples = sa.Table(
@@ -129,7 +152,7 @@ journal = sa.Table(
     sa.Column("revision", Serial, primary_key=True, autoincrement=False),
     sa.Column("previous_stamp", sa.BigInteger, nullable=False),
     sa.Column("written_at", sa.Double, nullable=False),
-    sa.Column("touched", sa.JSON(none_as_null=True)),  # {"user": ids, "item": ids}, or null if not listed
+    sa.Column("touched", sa.JSON(none_as_null=True)),  # a `journal.Touched`, or null if not listed
 )
 
 # The runs of events or triples that an import supplied, whether or not they were stored already.

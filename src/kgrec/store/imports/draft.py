@@ -1,15 +1,15 @@
 """An import from its first staged row to the revision that publishes it."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import sqlalchemy as sa
 
 from kgrec.errors import Conflict
-from kgrec.store import staging
+from kgrec.store import deletions, staging
 from kgrec.store.catalogue import TABLES
-from kgrec.store.changes import Kind
-from kgrec.store.tables import changes, events, import_claims, import_edits, imports, users
+from kgrec.store.changes import CHANGED_USERS, Kind
+from kgrec.store.tables import events, import_claims, import_edits, imports
 
 from . import records, rows
 from .tally import Tally, publish_counts
@@ -61,12 +61,11 @@ class Draft:
 
     def _forget_deleted_users(self, connection: sa.Connection) -> None:
         """Users who were deleted while the import was staging must not come back with it."""
-        query = (
-            sa.select(users.c.user_id)
-            .join(changes, (changes.c.kind == "user") & (changes.c.key == users.c.user_id))
-            .where(changes.c.revision > self._read_at, users.c.deleted)
-        )
-        for user_id in connection.scalars(query).all():
+
+        def changed() -> Iterator[str]:  # which runs no query unless someone was deleted
+            yield from connection.scalars(CHANGED_USERS, {"since": self._read_at}).all()
+
+        for user_id in deletions.find(connection, "user", changed(), self._read_at):
             staging.forget_user(connection, user_id)
 
     def _finish(self, connection: sa.Connection) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from kgrec.store import deletions
 from kgrec.store.bulk import bulk_insert
 from kgrec.store.catalogue import TABLES, check_size
 from kgrec.store.changes import Kind, record_rows
@@ -35,13 +36,9 @@ def stored_fields(connection: sa.Connection, kind: Kind, keys: Sequence[str]) ->
 
 
 def merge(connection: sa.Connection, kind: Kind, given: Mapping[str, Fields]) -> list[Merge]:
-    """What each record would become. Deleted ones are left out."""
+    """Return what each record would become. A deleted one is created anew."""
     stored = stored_fields(connection, kind, list(given))
-    merges = [
-        Merge(key, *merged(kind, stored.get(key), fields))
-        for key, fields in given.items()
-        if stored.get(key, {}) is not None
-    ]
+    merges = [Merge(key, *merged(kind, stored.get(key), fields)) for key, fields in given.items()]
     for result in merges:
         if result.outcome == "updated":
             row = nested(kind, result.fields)
@@ -75,7 +72,7 @@ def publish(connection: sa.Connection, revision: int, import_id: int, kind: Kind
     of_kind = staged_records.c.kind == kind
     rows = sa.select(staged_records.c.key, sa.false(), *staged_records.c[tuple(names)]).where(of_kind)
     statement = insert(connection, table).from_select([key, "deleted", *names], rows)
-    update = {name: statement.excluded[name] for name in names}
+    update = {name: statement.excluded[name] for name in (*names, "deleted")}
     connection.execute(statement.on_conflict_do_update(index_elements=[key], set_=update))
     touched = sa.select(*staged_records.c["kind", "key"], sa.literal(revision), sa.literal(0)).where(of_kind)
     record_rows(connection, touched)
@@ -97,4 +94,6 @@ def _merge_again(connection: sa.Connection, import_id: int, kind: Kind, staged_a
     for chunk in chunks(list(given)):
         for table, ours in ((staged_records, sa.true()), (import_edits, edits.import_id == import_id)):
             connection.execute(sa.delete(table).where(table.c.kind == kind, table.c.key.in_(chunk), ours))
+    for key in deletions.find(connection, kind, given, staged_at):
+        del given[key]
     stage(connection, import_id, kind, merge(connection, kind, given))

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from kgrec.errors import Conflict, NotFound
-from kgrec.store import changes, tables
+from kgrec.store import changes, deletions, tables
 from kgrec.store.catalogue import TABLES, save
 from kgrec.store.changes import Kind
 from kgrec.store.database import chunks
@@ -147,4 +147,12 @@ def _revert_records(
     save(connection, revision, kind, restored)
     connection.execute(sa.delete(table).where(table.c[f"{kind}_id"].in_(removed)))
     changes.record(connection, revision, kind, dict.fromkeys(removed, 0))
+    if kind == "item":  # one that the import put back is deleted again
+        blank = nested(kind, {}) | {"deleted": True}
+        save(
+            connection,
+            revision,
+            kind,
+            [blank | {"item_id": key} for key in deletions.find(connection, kind, removed)],
+        )
     return Counter({(table.name, "restored"): len(restored), (table.name, "removed"): len(removed)})
