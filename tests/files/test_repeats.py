@@ -147,7 +147,7 @@ def test_deletions_and_merges_survive_a_second_import(shop):
     events.delete(shop.database, "ana", item_id="jam")
     events.merge(shop.database, "guest", "ana")
     catalogue.delete(shop.database, "user", "gone")
-    catalogue.put(shop.database, "item", [Item(item_id="old")])
+    catalogue.put(shop.database, "item", [Item(item_id="old", attributes={"a": 1})])
     catalogue.delete(shop.database, "item", "old")
     summary = shop.load(log + "gone,jam,5\n", ("u.csv", "user_id,age\ngone,3\n"), ("i.csv", "sku,a\nold,1\n"))
     assert shop.events("user_id timestamp") == [("ana", 1), ("ana", 3)]

@@ -6,6 +6,7 @@ from kgrec.store.database import Database
 from kgrec.store.imports.known import known_ids
 from kgrec.wording import counted, shown
 
+from .deleted import DeletedRows
 from .summary import Coverage
 from .workspace import Workspace
 
@@ -16,7 +17,7 @@ class KnownIds:
     """A table of (kind, role, id), with the roles of `known_ids`."""
 
     def __init__(self, workspace: Workspace, database: Database, has_users_file: bool) -> None:
-        self._workspace = workspace
+        self._workspace, self.deleted = workspace, DeletedRows(workspace, database)
         types = dict.fromkeys(("kind", "role", "id"), "VARCHAR")
         self._table = workspace.load(known_ids(database, with_active_users=has_users_file), types)
         self._supplied: set[tuple[str, str]] = set()
@@ -26,6 +27,11 @@ class KnownIds:
         self._workspace.run(
             f"INSERT INTO {self._table} SELECT '{kind}', '{role}', * FROM (SELECT DISTINCT * FROM ({ids}))"
         )
+
+    def put_back(self, kind: str, ids: str) -> None:
+        """Note that the files list these ids, which are therefore no longer deleted."""
+        deleted = f"kind = '{kind}' AND role = 'deleted'"
+        self._workspace.run(f"DELETE FROM {self._table} WHERE {deleted} AND id IN ({ids})")
 
     def ids(self, kind: str, *roles: str) -> str:
         """A query for the ids that have one of the roles."""

@@ -48,7 +48,8 @@ def prepare(loader: Loader, mapped: Mapped, known: KnownIds) -> Prepared:
     _check_is_not_a_log(workspace, mapped, kind, typed)
     types = {"key": "VARCHAR", "is_described": "BOOLEAN", "fields": "VARCHAR"}
     records = workspace.load(_records(typing, kind, typed, details), types)
-    typing.skip(records, "deleted", f"key IN ({known.ids(kind, 'deleted')})")
+    typing.skip(records, "deleted", known.deleted.records(kind, records))
+    known.put_back(kind, f"SELECT key FROM {records}")
     known.add(kind, "listed", f"SELECT key FROM {records}")
     known.add(kind, "described", f"SELECT key FROM {records} WHERE is_described")
     first = workspace.all(f"SELECT key, fields FROM {records} LIMIT {SAMPLE_ROWS}")

@@ -57,8 +57,8 @@ def _typed(loader: Loader, mapped: Mapped, scale: Scale | None) -> tuple[Typing,
 
 
 def _prepared(typing: Typing, log: Log, known: KnownIds) -> Prepared:
+    typing.skip(log.table, "of deleted users", known.deleted.events(log.table, "timestamp" in log.fields))
     for kind in ("user", "item"):
-        typing.skip(log.table, f"of deleted {kind}s", f"{kind}_id IN ({known.ids(kind, 'deleted')})")
         known.add(kind, "active", f"SELECT {kind}_id FROM {log.table}")
     rows = f"SELECT {', '.join(log.fields)}, {log.identity} AS identity FROM {log.table}"
     return typing.prepared(rows, [*log.fields, "identity"], typing.loader.workspace.count(log.table))

@@ -30,6 +30,9 @@ def prepare(loader: Loader, mapped: Mapped, known: KnownIds, links: list[Prepare
         typed = loader.workspace.create(_with_item_ids(typed, linked, known))
     deleted = known.ids("item", "deleted")
     typing.skip(typed, "of deleted items", f"head IN ({deleted}) OR tail IN ({deleted})")
+    typing.skip(
+        typed, "of deleted users", known.deleted.triples(typed, known.ids("item", "active", "listed"))
+    )
     for end in ("head", "tail"):
         known.add("item", "entity", f"SELECT {end} FROM {typed}")
     digest = identity.of_text("concat_ws(chr(31), head, relation, tail)")
