@@ -5,6 +5,7 @@ import io
 import json
 import subprocess
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,8 @@ from support.service import ids, in_process
 from support.world import favourite, genre_of
 
 from kgrec.settings import Settings
+from kgrec.store.database import Database
+from kgrec.training.worker.housekeeping import tidy_versions
 
 RELEASES = sorted(path.parent.name for path in Path(__file__).parent.glob("*/sqlite.tar.xz"))
 
@@ -105,3 +108,20 @@ def test_the_keys_and_the_models_answer_as_they_did(released):
             assert now["source"] == "personalized"
             assert ids(now) == [item["item_id"] for item in answers["lists"]["auto"][user_id]]
             assert genre_of(ids(now)[0]) == favourite(user_id)
+
+
+def test_a_user_whom_the_release_deleted_stays_deleted_and_loses_their_id(released, holders, tmp_path):
+    settings, _ = released
+    assert holders(settings, "u119")
+    with closing(Database.open(settings)) as database:
+        tidy_versions(database, settings)
+    assert holders(settings, "u119") == set() != holders(settings, "u118")
+
+    old_files = [tmp_path / "files" / f"{name}.csv" for name in ("ratings", "users", "items")]
+    assert "11 of deleted users" in kgrec(settings, "import", *old_files).stdout
+    assert holders(settings, "u119") == set()
+    with in_process(settings) as api:
+        api.get("/items/anime-28", status=404)
+        api.call("PUT", "/users/u119", {})
+        kgrec(settings, "import", *old_files)
+        assert (api.get("/users/u119")["events"], api.get("/users/u119")["attributes"]) == (0, {})
