@@ -80,7 +80,7 @@ def _record_from_json(dialect: str) -> sa.Insert:
 
 def head(database: Database) -> Head:
     with database.connect() as connection:
-        return Head(*connection.execute(HEAD).one())
+        return Head._make(connection.execute(HEAD).one())
 
 
 class Update(NamedTuple):
@@ -95,7 +95,7 @@ class Update(NamedTuple):
 
 def update_since(database: Database, since: int) -> Update:
     with database.connect() as connection:
-        now = Head(*connection.execute(HEAD).one())
+        now = Head._make(connection.execute(HEAD).one())
         if now.revision <= since:
             return Update(now, now.stamp)
         entries = journal.between(connection, since, now.revision)

@@ -176,8 +176,8 @@ def redact_imports(database: Database) -> None:
                 }
             place = PLACE.search(job.error or "")
             error = job.error and (f"It failed at {place[1]}. {REDACTED}" if place else REDACTED)
-            redacted = {"request": job.request | {"files": []}, "result": result, "error": error}
-            connection.execute(sa.update(jobs).where(jobs.c.id == job.id).values(redacted))
+            this = sa.update(jobs).where(jobs.c.id == job.id)
+            connection.execute(this.values(request=job.request | {"files": []}, result=result, error=error))
 
 
 def _update(connection: sa.Connection, lease: Lease, **values: Any) -> None:
