@@ -57,6 +57,18 @@ MEASURES = ("playcount", "plays", "weight", "count", "duration", "amount", "pric
 ID_NAMES = {"id"}.union(*NAMES["user_id"], *NAMES["item_id"], *NAMES["head"][:2], {"source"})
 ALL_NAMES = ID_NAMES.union(*(group for groups in NAMES.values() for group in groups))
 
+# What makes a catalogue's column metadata, and not an attribute. The client reads frames by the same signs.
+METADATA_NAME = re.compile(
+    r".*(url|uri|image|thumbnail|description|summary|overview|synopsis|email|phone|address|imdbid|tmdbid)s?"
+    r"|link|plot|notes?|comments?|body|bodyhtml|text|bio"
+)
+DATE_NAME = re.compile(
+    r"date.*|.*(date|datum)|fecha.*|birthday|dob"
+    r"|(released?|published|launched|created|updated|modified|added|expires|expiry)(at|on)?"
+)
+URL = r"(?is)(https?://|www\.).*|\S+\.(jpe?g|png|gif|webp|svg)"
+PROSE_WORDS = 7  # in one value, on average
+
 RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?$")
 
 

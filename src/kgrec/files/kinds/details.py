@@ -2,7 +2,6 @@
 
 import ast
 import json
-import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,19 +10,9 @@ from typing import Any, NamedTuple
 from kgrec.files.cells.column import Column
 from kgrec.files.cells.numbers import number_of, spelled_with
 from kgrec.files.cells.times import iso_speller
-from kgrec.files.names import normal
+from kgrec.files.names import DATE_NAME, METADATA_NAME, PROSE_WORDS, URL, normal
 
-METADATA_NAME = re.compile(
-    r".*(url|uri|image|thumbnail|description|summary|overview|synopsis|email|phone|address|imdbid|tmdbid)s?"
-    r"|link|plot|notes?|comments?|body|bodyhtml|text|bio"
-)
-DATE_NAME = re.compile(
-    r"date.*|.*(date|datum)|fecha.*|birthday|dob"
-    r"|(released?|published|launched|created|updated|modified|added|expires|expiry)(at|on)?"
-)
-URL = r"(?is)(https?://|www\.).*|\S+\.(jpe?g|png|gif|webp|svg)"
 CODE = r"[-+]?0\d.*|\d{16,}|\d+[eE]\d+|\+\d.*|.*\d \d{1,2}( .*)?"  # 007, a barcode, 1e3, a phone number
-PROSE_WORDS = 7  # in one value, on average
 JUNK_CELLS, JUNK_SHARE = 2, 0.01
 
 
