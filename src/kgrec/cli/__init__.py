@@ -1,4 +1,4 @@
-"""The command line: one thin file for each command. Heavy imports happen inside the commands."""
+"""The command line has one thin file for each command. Heavy imports are lazy, so that it starts quickly."""
 
 import sys
 

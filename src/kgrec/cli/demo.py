@@ -7,27 +7,26 @@ from pathlib import Path
 
 import typer
 
+lazy from kgrec.files.demo_data import CREDIT, fetch_movielens
+lazy from kgrec.files.importing import import_paths
+lazy from kgrec.files.options import ImportOptions
+lazy from kgrec.service.server import check_address
+lazy from kgrec.settings import load_settings
+lazy from kgrec.store import keys, versions
+lazy from kgrec.store.database import Database
+
 from .progress import progress_bars
 from .serve import Port, start_server
 
 
 def demo(port: Port = 8000) -> None:
     """Fetch MovieLens 100K, import it, train and serve, in a home of its own."""
-    from kgrec.service.server import check_address
-    from kgrec.settings import load_settings
-
     check_address("127.0.0.1", port)
     home = load_settings().folder("demo")
     # Whatever database or Redis is configured belongs to real data.
     for name in [name for name in os.environ if name.upper().startswith("KGREC_")]:
         del os.environ[name]
     os.environ["KGREC_HOME"] = str(home)
-
-    from kgrec.files.demo_data import CREDIT, fetch_movielens
-    from kgrec.files.importing import import_paths
-    from kgrec.files.options import ImportOptions
-    from kgrec.store import keys, versions
-    from kgrec.store.database import Database
 
     settings = load_settings()
     database = Database.open(settings)

@@ -7,6 +7,9 @@ import typer
 from kgrec.errors import InvalidInput
 from kgrec.schema.recipes.experiments import EXPERIMENTS, Experiment
 from kgrec.startup import heavy_imports
+lazy from kgrec.settings import load_settings
+lazy from kgrec.store import snapshots
+lazy from kgrec.store.database import Database
 
 from .progress import progress_bars
 from .training_options import Changes, DeviceOption, Threads, training_request
@@ -32,10 +35,6 @@ def experiment(
 
     Run it again to go on after an interruption. The active version stays as it is.
     """
-    from kgrec.settings import load_settings
-    from kgrec.store import snapshots
-    from kgrec.store.database import Database
-
     chosen = _chosen(name, rows)
     request = training_request(changes, preset="paper", only=chosen.task, threads=threads, device=device)
     settings = load_settings()

@@ -7,6 +7,9 @@ import typer
 from kgrec.errors import InvalidInput
 from kgrec.files.options import ExportKind
 from kgrec.wording import counted
+lazy from kgrec.files import exporting
+lazy from kgrec.settings import load_settings
+lazy from kgrec.store.database import Database
 
 OTHER_FORMATS = (".xlsx", ".xls", ".json", ".jsonl", ".tsv", ".zip")
 
@@ -25,10 +28,6 @@ def export(
 
     Importing the result gives the same data.
     """
-    from kgrec.files import exporting
-    from kgrec.settings import load_settings
-    from kgrec.store.database import Database
-
     suffix = out.suffix.lower() if out else ""
     if suffix in OTHER_FORMATS and not file_format:
         raise InvalidInput(

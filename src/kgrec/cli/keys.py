@@ -3,6 +3,9 @@ from typing import Annotated
 import typer
 
 from kgrec.schema.replies import Role
+lazy from kgrec.settings import load_settings
+lazy from kgrec.store import keys as stored_keys
+lazy from kgrec.store.database import Database
 
 
 def keys(
@@ -12,10 +15,6 @@ def keys(
 
     Send one as "Authorization: Bearer KEY". The admin key works on every route.
     """
-    from kgrec.settings import load_settings
-    from kgrec.store import keys as stored_keys
-    from kgrec.store.database import Database
-
     settings = load_settings()
     found = stored_keys.load(Database.open(settings), settings)
     print(getattr(found, role) if role else f"api    {found.api}\nadmin  {found.admin}")

@@ -1,17 +1,24 @@
-"""Progress bars, on standard error."""
+"""Draws progress bars on standard error."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+lazy from rich.console import Console
+lazy from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskID,
+    TaskProgressColumn,
+    TextColumn,
+    TimeRemainingColumn,
+)
 
 Report = Callable[[str, float], None]  # a stage's name, and the share of it that is done
 
 
 @contextmanager
 def progress_bars() -> Iterator[Report]:
-    """One bar for each stage that is reported; in a log, one line."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
+    """Show a bar for each stage that is reported, or in a log one line."""
     columns = [
         TextColumn("{task.description}", markup=False),
         BarColumn(),

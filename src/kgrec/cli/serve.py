@@ -9,6 +9,11 @@ from urllib.parse import quote
 import typer
 
 from kgrec.errors import InvalidInput
+lazy from kgrec.service import server
+lazy from kgrec.settings import load_settings
+lazy from kgrec.store import keys
+lazy from kgrec.store.database import Database
+lazy from kgrec.store.user_ids import every_user_id
 
 Port = Annotated[int, typer.Option(min=1, max=65_535)]
 
@@ -29,8 +34,6 @@ def serve(
 def start_server(
     host: str, port: int, workers: int, *, with_worker: bool, keyless: bool, dashboard: str = "/"
 ) -> None:
-    from kgrec.service import server
-
     server.check_address(host, port)
     address = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
     url, key = f"http://{address}:{port}", f'-H "Authorization: Bearer $({_own_command()} keys api)" '
@@ -42,12 +45,7 @@ def start_server(
 
 
 def _some_user() -> str:
-    """Also finds a bad setting now, in one sentence, and not in each worker process."""
-    from kgrec.settings import load_settings
-    from kgrec.store import keys
-    from kgrec.store.database import Database
-    from kgrec.store.user_ids import every_user_id
-
+    """Return a user for the example. This also finds a bad setting now, and not in each API process."""
     settings = load_settings()
     database = Database.open(settings)
     keys.load(database, settings)
@@ -57,7 +55,7 @@ def _some_user() -> str:
 
 
 def _own_command() -> str:
-    """How to run this kgrec, with this home, from another shell."""
+    """Return the command that runs this kgrec, with this home, from another shell."""
     on_path = shutil.which("kgrec")
     in_environment = sys.prefix != sys.base_prefix
     program = "kgrec" if on_path and not in_environment else shlex.join([sys.executable, "-m", "kgrec"])

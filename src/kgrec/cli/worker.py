@@ -5,6 +5,12 @@ from typing import Annotated
 import typer
 
 from kgrec.errors import Unavailable
+lazy from kgrec import logs
+lazy from kgrec.settings import load_settings
+lazy from kgrec.store.database import Database
+lazy from kgrec.training.worker.heartbeat import is_beating
+lazy from kgrec.training.worker.lifeline import when_input_closes
+lazy from kgrec.training.worker.loop import Worker
 
 LOW_PRIORITY = 10
 
@@ -17,13 +23,6 @@ def worker(
 
     On SIGTERM it hands its job back, for another worker to resume.
     """
-    from kgrec import logs
-    from kgrec.settings import load_settings
-    from kgrec.store.database import Database
-    from kgrec.training.worker.heartbeat import is_beating
-    from kgrec.training.worker.lifeline import when_input_closes
-    from kgrec.training.worker.loop import Worker
-
     settings = load_settings()
     if check:
         if not is_beating(settings):
