@@ -26,7 +26,8 @@ class Checked:
 
     def __getattr__(self, name):
         def method(*arguments, **options):
-            self.used[name] = getattr(Client, name).__wrapped__(None, *arguments, **options)
+            described = getattr(Client, name).__wrapped__(None, *arguments, **options)
+            self.used[name] = described[0] if isinstance(described, list) else described
             reply = self.wait(getattr(self.client, name)(*arguments, **options))
             reply_type(name).validate_python(reply, extra="forbid")
             return reply
@@ -141,4 +142,13 @@ def test_importing_the_client_loads_nothing_heavy():
     code = "import sys, kgrec; assert 'httpx' not in sys.modules; kgrec.AsyncClient; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "httpx" in loaded
-    assert not loaded & {"torch", "faiss", "numba", "numpy", "fastapi", "sqlalchemy", "kgrec.service"}
+    assert not loaded & {
+        "torch",
+        "faiss",
+        "numba",
+        "numpy",
+        "narwhals",
+        "fastapi",
+        "sqlalchemy",
+        "kgrec.service",
+    }

@@ -1,20 +1,22 @@
-"""Every route, written once for both clients. A method has the name of its OpenAPI operation."""
+"""Describes every route once, for both clients. A method has the name of its OpenAPI operation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 from uuid import uuid4
 
-from kgrec.schema import replies
+from pydantic import BaseModel
+
+from kgrec.schema import records, replies, requests
 
 from . import inputs
-from .call import Call, segment
+from .call import Call, Parts, route, segment
+from .frames import Frame, plain, records_of
 from .inputs import Id
-from .methods import route
 
 
 def _query(options: Mapping[str, Any]) -> dict[str, Any]:
-    query = {name: value for name, value in options.items() if value is not None}
+    query = {name: value for name, value in plain(options).items() if value is not None}
     for name in query.keys() & {"candidates", "ids"}:
         if not query[name]:
             raise ValueError(f"{name}: is empty, which in a URL would mean every item")
@@ -22,6 +24,12 @@ def _query(options: Mapping[str, Any]) -> dict[str, Any]:
         if not isinstance(query[name], str):  # in a URL, a bare comma would part an entry in two
             query[name] = [str(entry).replace(",", "\\,") for entry in query[name]]
     return query
+
+
+def _in_parts(
+    method: str, path: str, given: Iterable[Any] | Frame, record: type[BaseModel], body: object = ()
+) -> Parts[Any]:
+    return Call[Any](method, path, body=body).carrying(records_of(given, record), record)
 
 
 class ListRoutes:
@@ -51,9 +59,9 @@ class ListRoutes:
 
     @route
     def predict_ratings(
-        self, pairs: Sequence[inputs.Pair], **options: Unpack[inputs.PredictOptions]
-    ) -> Call[replies.Predictions]:
-        return Call("POST", "/ratings/predict", body={"pairs": pairs, **options})
+        self, pairs: Iterable[inputs.Pair] | Frame, **options: Unpack[inputs.PredictOptions]
+    ) -> Parts[replies.Predictions]:
+        return _in_parts("POST", "/ratings/predict", pairs, requests.Pair, {**options, "pairs": []})
 
     @route
     def similar_items(self, item_id: Id, **options: Unpack[inputs.SimilarOptions]) -> Call[replies.ListReply]:
@@ -84,12 +92,16 @@ class ListRoutes:
 
 class InteractionRoutes:
     @route
-    def add_interactions(self, *events: inputs.Event) -> Call[replies.Stored]:
+    def add_interactions(
+        self, *events: inputs.Event | Iterable[inputs.Event] | Frame
+    ) -> Parts[replies.Stored]:
         """An event with no `event_id` gets one before it is first sent, so no retry can store it twice."""
-        named = [
-            {**event, "event_id": uuid4().hex} if event.get("event_id") is None else event for event in events
-        ]
-        return Call("POST", "/interactions", body=named)
+        named = (
+            {**event, "event_id": uuid4().hex} if event.get("event_id") is None else event
+            for given in events
+            for event in records_of(given, records.Event)
+        )
+        return Call[replies.Stored]("POST", "/interactions", body=[]).carrying(named, records.Event)
 
     @route
     def list_interactions(
@@ -119,12 +131,12 @@ class CatalogueRoutes:
         return Call("GET", "/items", _query({"q": q, **options}))
 
     @route
-    def put_items(self, items: Sequence[inputs.Item]) -> Call[replies.Saved]:
-        return Call("POST", "/items", body=items)
+    def put_items(self, items: Iterable[inputs.Item] | Frame) -> Parts[replies.Saved]:
+        return _in_parts("POST", "/items", items, records.Item)
 
     @route
-    def patch_items(self, patches: Sequence[inputs.Item]) -> Call[replies.Saved]:
-        return Call("PATCH", "/items", body=patches)
+    def patch_items(self, patches: Iterable[inputs.Item] | Frame) -> Parts[replies.Saved]:
+        return _in_parts("PATCH", "/items", patches, records.Item)
 
     @route
     def get_item(self, item_id: Id) -> Call[replies.StoredItem]:
@@ -151,8 +163,8 @@ class CatalogueRoutes:
         return Call("DELETE", f"/users/{segment(user_id)}", repeatable=False)
 
     @route
-    def add_triples(self, triples: Sequence[inputs.Triple]) -> Call[replies.Stored]:
-        return Call("POST", "/triples", body=triples)
+    def add_triples(self, triples: Iterable[inputs.Triple] | Frame) -> Parts[replies.Stored]:
+        return _in_parts("POST", "/triples", triples, records.Triple)
 
 
 class AdminRoutes:
