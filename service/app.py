@@ -73,10 +73,9 @@ def create_app(settings: Settings, keyless: bool = False) -> FastAPI:
         app.include_router(router)
     files.mount(app)
     _complete_document(app)
-    access = Access(keys.load(database, settings), keyless)
-    # Outside FastAPI's own layers, which the direct routes do not need.
-    direct = DirectRoutes(app.build_middleware_stack(), ROUTERS)
-    app.middleware_stack = Gateway(direct, access, settings.access_log)
+    # Each goes around those before it, so a middleware that is added later sees every request.
+    app.add_middleware(DirectRoutes, api=app)
+    app.add_middleware(Gateway, Access(keys.load(database, settings), keyless), settings.access_log)
     return app
 
 

@@ -50,7 +50,6 @@ def run(host: str, port: int, workers: int, keyless: bool, with_worker: bool, gr
             host=host,
             port=port,
             workers=workers,
-            http="kgrec.service.http.protocol:Protocol",
             lifespan="on",
             ws="none",
             log_config=None,

@@ -1,58 +1,90 @@
-"""A short way to the busiest routes. FastAPI's own costs more than a cached list does.
+"""Calls the busiest routes without FastAPI's dispatch, which costs more than a cached list does.
 
-They are declared and described as any other route, and their inputs are checked by the same fields.
+They are ordinary routes, and FastAPI answers any of them that needs more than is done here.
 """
 
-from collections.abc import Iterable
-from typing import Any
+import inspect
+import re
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple, get_args
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, FastAPI, Response, params
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import RouteContext, iter_route_contexts
+from pydantic import TypeAdapter, ValidationError
+from starlette.routing import BaseRoute, compile_path
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kgrec.errors import InvalidInput
 
-from .inputs import StrictJsonRequest, StrictJsonRoute, as_json
+from .inputs import StrictJsonRequest, StrictJsonRoute
+from .problems import EXPECTED, reply_for
 
 
 class DirectRoute(StrictJsonRoute):
-    """An async endpoint of `request`, plain path and query parameters, and at most one body."""
-
-    async def answer(self, request: StrictJsonRequest, path: dict[str, str]) -> Response:
-        given: list[tuple[Any, Any, tuple[str, ...]]] = [
-            (field, path[field.name], ("path", field.name)) for field in self.dependant.path_params
-        ]
-        for field in self.dependant.query_params if request.scope["query_string"] else ():
-            if field.name in request.query_params:
-                given.append((field, request.query_params[field.name], ("query", field.name)))
-        for field in self.dependant.body_params:
-            if not await request.body():
-                raise InvalidInput("body: Field required")
-            given.append((field, await request.json(), ("body",)))
-        arguments: dict[str, Any] = {"request": request}
-        for field, value, place in given:
-            arguments[field.name], errors = field.validate(value, loc=place)
-            if errors:
-                raise RequestValidationError(errors)
-        reply = await self.endpoint(**arguments)
-        return reply if isinstance(reply, Response) else as_json(reply)
+    """Marks an async endpoint that takes `request`, path parameters and `body`, and returns a `Response`."""
 
 
 def direct_router(tag: str) -> APIRouter:
     return APIRouter(tags=[tag], route_class=DirectRoute)
 
 
+class Shortcut(NamedTuple):
+    route: BaseRoute
+    pattern: re.Pattern[str]
+    endpoint: Callable[..., Awaitable[Response]]
+    validators: dict[str, Callable[[Any], Any]]
+
+    async def answer(self, request: StrictJsonRequest, arguments: dict[str, Any]) -> Response:
+        if "body" in self.validators:
+            if not await request.body():
+                raise InvalidInput("body: Field required")
+            arguments["body"] = await request.json()
+        for name, validate in self.validators.items():
+            try:
+                arguments[name] = validate(arguments[name])
+            except ValidationError as error:
+                problem, place = error.errors()[0], ("body",) if name == "body" else ("path", name)
+                raise RequestValidationError([problem | {"loc": place + problem["loc"]}]) from None
+        return await self.endpoint(request=request, **arguments)
+
+
 class DirectRoutes:
-    def __init__(self, app: ASGIApp, routers: Iterable[APIRouter]) -> None:
+    """Must be the innermost middleware. It is built when the app starts, and reads the routes then."""
+
+    def __init__(self, app: ASGIApp, api: FastAPI) -> None:
         self._app = app
-        self._routes = [route for each in routers for route in each.routes if isinstance(route, DirectRoute)]
+        self._shortcuts: dict[str, list[Shortcut]] = {}
+        for route in iter_route_contexts(api.routes):
+            if shortcut := _shortcut_to(route):
+                for method in route.methods or ():
+                    self._shortcuts.setdefault(method, []).append(shortcut)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        for route in self._routes:
-            if scope.get("method") in (route.methods or ()) and (
-                match := route.path_regex.match(scope["path"])
-            ):
-                scope["route"] = route
-                reply = await route.answer(StrictJsonRequest(scope, receive), match.groupdict())
+        for shortcut in self._shortcuts.get(scope.get("method", ""), ()):
+            if match := shortcut.pattern.match(scope["path"]):
+                scope["route"] = shortcut.route
+                try:
+                    reply = await shortcut.answer(StrictJsonRequest(scope, receive), match.groupdict())
+                except EXPECTED as error:
+                    reply = reply_for(error)
                 return await reply(scope, receive, send)
         return await self._app(scope, receive, send)
+
+
+def _shortcut_to(route: RouteContext) -> Shortcut | None:
+    """Return None for a route that has a dependency, whether its own, its router's or the app's."""
+    if not isinstance(route.original_route, DirectRoute) or route.dependencies:
+        return None
+    assert route.path and route.endpoint
+    pattern, _, in_path = compile_path(route.path)
+    validators = {}
+    for name, parameter in inspect.signature(route.endpoint).parameters.items():
+        has_dependency = any(isinstance(note, params.Depends) for note in get_args(parameter.annotation))
+        if has_dependency or parameter.default is not parameter.empty:
+            return None
+        if name == "body" or name in in_path:
+            validators[name] = TypeAdapter(parameter.annotation).validate_python
+        elif name != "request":
+            return None
+    return Shortcut(route.original_route, pattern, route.endpoint, validators)

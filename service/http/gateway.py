@@ -56,8 +56,9 @@ class Gateway:
                 receive = _limited(scope, headers, receive)
             await self._app(scope, receive, send_marked)
         except Exception as error:
-            if status is None:  # else FastAPI has logged it, and answered if it still could
-                await reply_for(error)(scope, receive, send_marked)
+            if status is not None:  # too late to answer, so the server logs it and hangs up
+                raise
+            await reply_for(error)(scope, receive, send_marked)
         finally:
             self._in_flight -= 1
             if status is None:

@@ -49,9 +49,9 @@ class QueryOf[M: BaseModel]:
             if "array" in str(field.get("anyOf", field.get("type")))
         }
         self._remembered = lru_cache(1024)(self._read_unless_ambiguous)
-        described = schema["properties"] | {
-            "boost": schema["properties"]["boost"] | {"items": {"type": "string"}}
-        }
+        described = schema["properties"]
+        if "boost" in described:  # which a query can give only as text
+            described["boost"]["items"] = {"type": "string"}
         self.openapi = {
             "parameters": [
                 {"name": name, "in": "query", "description": field.get("description", ""), "schema": field}

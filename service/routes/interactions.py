@@ -14,13 +14,13 @@ from kgrec.store import events
 direct, router = direct_router("interactions"), router_for("interactions")
 
 
-@direct.post("/interactions")
+@direct.post("/interactions", response_model=Stored)
 async def add_interactions(
-    batch: Annotated[Many[Event], one_or_many(Event), Body()], request: Request
-) -> Stored:
+    body: Annotated[Many[Event], one_or_many(Event), Body()], request: Request
+) -> Response:
     """Store one event or a list, all or nothing. The next request to any worker reflects them."""
-    stored = await (await runtime_of(request)).store(batch)
-    return Stored(stored=stored, duplicates=len(batch) - stored)
+    stored = await runtime_of(request).store(body)
+    return as_json(Stored(stored=stored, duplicates=len(body) - stored))
 
 
 @router.get("/users/{user_id}/interactions", response_model=Interactions)

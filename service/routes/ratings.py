@@ -5,27 +5,29 @@ from fastapi import Request, Response
 
 from kgrec.rating.pairs import Pairs
 from kgrec.schema.replies import Evidence, OnePrediction, Prediction, Predictions
-from kgrec.schema.requests import PredictRequest
+from kgrec.schema.requests import PredictQuery, PredictRequest
 from kgrec.service import metrics
 from kgrec.service.http.direct import direct_router
-from kgrec.service.http.inputs import as_json
+from kgrec.service.http.inputs import QueryOf, as_json
 from kgrec.service.serving.batched import OnePair
 from kgrec.service.serving.runtime import runtime_of
 from kgrec.store import catalogue
 from kgrec.store.database import Database
 
 router = direct_router("ratings")
+query = QueryOf(PredictQuery)
 
 # Less work than this stays on the event loop, where it costs less than handing it to a thread.
 INLINE_PAIRS, INLINE_EVENTS = 16, 5_000
 
 
-@router.post("/ratings/predict", response_model=OnePrediction | Predictions)
-async def predict_ratings(body: PredictRequest, request: Request, explain: bool = False) -> Response:
+@router.post("/ratings/predict", response_model=OnePrediction | Predictions, openapi_extra=query.openapi)
+async def predict_ratings(body: PredictRequest, request: Request) -> Response:
     """The rating that a user would give an item, for one pair or for many in order."""
-    runtime = await runtime_of(request)
+    runtime = runtime_of(request)
     view = await runtime.follower.view()
-    predictor, explain = view.recommender.predictor, explain or body.explain
+    predictor = view.recommender.predictor
+    explain = query(request, view.live.catalogue).explain or body.explain
     user_ids = body.user_ids()
     loading = [runtime.profile(view, user_id, body.history) for user_id in dict.fromkeys(user_ids)]
     found = [await loading[0]] if len(loading) == 1 else await asyncio.gather(*loading)

@@ -21,7 +21,7 @@ query = QueryOf(SimilarOptions)
 @direct.get("/items/{item_id}/similar", response_model=ListReply, openapi_extra=query.openapi)
 async def similar_items(item_id: PathId, request: Request) -> Response:
     """Items like this one, or those ordered with it."""
-    runtime = await runtime_of(request)
+    runtime = runtime_of(request)
     view = await runtime.follower.view()
     options = query(request, view.live.catalogue)
     profile, stale = await runtime.profile(view, options.user_id)

@@ -60,9 +60,14 @@ class Runtime:
                     )
 
 
-async def runtime_of(request: Request) -> Runtime:
+def runtime_of(request: Request) -> Runtime:
     runtime: Runtime = request.app.state.runtime
     return runtime
 
 
-RuntimeDep = Annotated[Runtime, Depends(runtime_of)]
+async def _on_the_event_loop(request: Request) -> Runtime:
+    """FastAPI would hand a dependency that is not async to a thread."""
+    return runtime_of(request)
+
+
+RuntimeDep = Annotated[Runtime, Depends(_on_the_event_loop)]

@@ -1,10 +1,24 @@
 import re
+from functools import partial
+from typing import Annotated
 
 import pytest
+from fastapi import Depends, HTTPException, Request
 from fastapi.routing import iter_route_contexts
-from support.service import in_process
+from fastapi.testclient import TestClient
+from support.service import Api, in_process
+
+from kgrec.service import app as assembly
+from kgrec.service.http.direct import direct_router
+from kgrec.service.http.inputs import PathId, as_json
 
 PUBLIC = {"/healthz", "/readyz", "/metrics"}
+BUSIEST = (
+    ("GET", "/users/1/recommendations", None),
+    ("POST", "/recommendations", {}),
+    ("POST", "/interactions", {"user_id": 1, "item_id": 1}),
+    ("GET", "/items/1/similar", None),
+)
 
 
 @pytest.fixture
@@ -113,3 +127,62 @@ def test_only_the_admin_key_is_told_of_user_ids(keyed):
     keyed.act("ana", "1")
     assert keyed.get("/caller") == {"role": "api", "example_user_ids": []}
     assert keyed.get("/caller", admin=True) == {"role": "admin", "example_user_ids": ["ana"]}
+
+
+def test_a_middleware_that_is_added_sees_every_request(sqlite_settings):
+    app = assembly.create_app(sqlite_settings)
+
+    @app.middleware("http")
+    async def mark(request, call_next):
+        reply = await call_next(request)
+        reply.headers["X-Marked"] = "yes"
+        return reply
+
+    with TestClient(app) as client:
+        api = Api(client, sqlite_settings)
+        replies = [api.request(*request) for request in (*BUSIEST, ("GET", "/overview"))]
+        replies += [api.request("POST", "/interactions", {}), client.get("/overview")]
+    assert [reply.status_code for reply in replies] == [200] * 5 + [422, 401]
+    assert {reply.headers["X-Marked"] for reply in replies} == {"yes"}
+
+
+async def tenant(request: Request):
+    if "tenant" not in request.cookies:
+        raise HTTPException(418, "No tenant.")
+    return request.cookies["tenant"]
+
+
+def test_a_dependency_of_the_app_guards_the_busiest_routes_too(sqlite_settings, monkeypatch):
+    guarded = partial(assembly.FastAPIOffline, dependencies=[Depends(tenant)])
+    monkeypatch.setattr(assembly, "FastAPIOffline", guarded)
+    with in_process(sqlite_settings) as api:
+        assert {api.request(*request).status_code for request in BUSIEST} == {418}
+        api.client.cookies["tenant"] = "a"
+        assert {api.request(*request).status_code for request in BUSIEST} == {200}
+
+
+def test_a_direct_route_keeps_each_kind_of_dependency(sqlite_settings):
+    app, router, included = assembly.create_app(sqlite_settings), direct_router("a"), direct_router("b")
+
+    @router.get("/listed", dependencies=[Depends(tenant)])
+    @included.get("/included")
+    async def plain(request: Request):
+        return as_json("a")
+
+    @router.get("/annotated/{user_id}")
+    async def annotated(user_id: PathId, request: Request, body: Annotated[str, Depends(tenant)]):
+        return as_json(body)
+
+    @router.get("/default")
+    async def by_default(request: Request, name: str = Depends(tenant)):
+        return as_json(name)
+
+    app.include_router(router)
+    app.include_router(included, prefix="/under", dependencies=[Depends(tenant)])
+    with TestClient(app) as client:
+        api = Api(client, sqlite_settings)
+        for path in ("/listed", "/annotated/1", "/default", "/under/included"):
+            client.cookies.clear()
+            assert api.get(path, status=418) == {"detail": "No tenant."}
+            client.cookies["tenant"] = "a"
+            assert api.get(path) == "a"
