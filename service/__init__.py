@@ -1,1 +1,1 @@
-"""The HTTP API. It reads what training publishes, and never imports torch."""
+"""The HTTP API reads what training publishes, and never imports torch."""

@@ -9,17 +9,16 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 
-from kgrec import logs
 from kgrec.schema.replies import Problem
-from kgrec.settings import Settings, load_settings
+from kgrec.settings import Settings
 from kgrec.store import keys
 from kgrec.store.database import Database
 
 from .dashboard import files
 from .http.access import DOCS_ASSETS, PUBLIC, Access
 from .http.direct import DirectRoutes
+from .http.errors import EXPECTED, reply_for
 from .http.gateway import Gateway
-from .http.problems import EXPECTED, reply_for
 from .routes import (
     admin,
     catalogue,
@@ -79,18 +78,12 @@ def create_app(settings: Settings, keyless: bool = False) -> FastAPI:
     return app
 
 
-def from_environment(keyless: bool = False) -> FastAPI:
-    """What each of uvicorn's worker processes calls."""
-    logs.configure()
-    return create_app(load_settings(), keyless)
-
-
 async def _explain(request: Request, error: Exception) -> Response:
     return reply_for(error)
 
 
 def _complete_document(app: FastAPI) -> None:
-    """Adds examples, and the keys: the gateway checks those, so FastAPI does not know of them."""
+    """Add examples, and the keys, which the gateway checks without FastAPI knowing of them."""
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Prometheus metrics. With several workers, counters add up through files in PROMETHEUS_MULTIPROC_DIR."""
+"""Keeps Prometheus metrics. Several workers' counters add up through files in PROMETHEUS_MULTIPROC_DIR."""
 
 import os
 import time
@@ -37,7 +37,7 @@ latency_of, lists_from = cache(LATENCY.labels), cache(LISTS.labels)
 
 
 class FromDatabase(Collector):
-    """Read at each scrape, so every worker gives the same answer."""
+    """Reads the database at each scrape, so that every worker gives the same answer."""
 
     def __init__(self, database: Database | None) -> None:
         self._database = database

@@ -1,7 +1,10 @@
 """Runs the API under uvicorn, with a training worker beside it."""
 
+import gc
 import logging
+import multiprocessing
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -10,14 +13,19 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing.process import BaseProcess
 
 import uvicorn
+lazy from starlette.types import ASGIApp
 
 from kgrec import logs
 from kgrec.errors import InvalidInput
+from kgrec.startup import heavy_imports
+lazy from kgrec.settings import load_settings
 
 SHUTDOWN_SECONDS = 20
 RESTART_SECONDS = 5
+OBJECTS_BETWEEN_COLLECTIONS = 100_000  # so that a batch of events is gone before the collector walks it
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +53,7 @@ def run(host: str, port: int, workers: int, keyless: bool, with_worker: bool, gr
                 tempfile.TemporaryDirectory(prefix="kgrec-metrics-")
             )
         uvicorn.run(
-            f"kgrec.service.process:{'keyless_' * keyless}app",
+            f"kgrec.service.server:{'keyless_' * keyless}app",
             factory=True,
             host=host,
             port=port,
@@ -61,8 +69,32 @@ def run(host: str, port: int, workers: int, keyless: bool, with_worker: bool, gr
         )
 
 
+def app(keyless: bool = False) -> ASGIApp:
+    """Make the app. uvicorn calls this in each API process, after `run` has set the environment."""
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_stop_after, args=(parent,), daemon=True).start()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    with heavy_imports():
+        from kgrec.kernels import cores
+
+        from .app import create_app
+    cores.limit(max(cores.AVAILABLE // int(os.environ.get("WEB_CONCURRENCY", "1")), 1))
+    logs.configure()
+    return create_app(load_settings(), keyless)
+
+
+def keyless_app() -> ASGIApp:
+    return app(keyless=True)
+
+
+def _stop_after(parent: BaseProcess) -> None:
+    """Stop when the server is killed, or this process would hold its port against the next one."""
+    parent.join()
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
 def _greet_when_listening(host: str, port: int, greeting: str) -> None:
-    """So that the example in it works as soon as it shows."""
+    """Wait for the port, so that the greeting's example works as soon as it shows."""
     while True:
         with suppress(OSError), socket.create_connection((host, port), timeout=1):
             return print(greeting, flush=True)
@@ -71,7 +103,7 @@ def _greet_when_listening(host: str, port: int, greeting: str) -> None:
 
 @contextmanager
 def _training_worker(environment: Mapping[str, str]) -> Iterator[None]:
-    """Keeps one running. It stops when its standard input closes, as it does if this process is killed."""
+    """Keep a worker running. It stops when its input closes, as it does if this process is killed."""
     stopping = threading.Event()
 
     def supervise() -> None:

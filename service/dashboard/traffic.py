@@ -52,6 +52,6 @@ def read() -> Traffic:
 
 
 def quantile(within: Mapping[float, float], share: float) -> float:
-    """From how many took at most each time: linear inside a bucket, as Prometheus does it."""
+    """Estimate a quantile from cumulative buckets, linearly inside one, as Prometheus does."""
     bounds = sorted(within)[:-1]  # the last is infinite
     return float(np.interp(share * within[np.inf], [0, *map(within.__getitem__, bounds)], [0, *bounds]))

@@ -1,1 +1,1 @@
-"""What every request passes: keys, limits, parsing and errors."""
+"""Every request passes through these: keys, limits, parsing and errors."""

@@ -1,4 +1,4 @@
-"""Who may call what. A route needs a key unless it is listed here."""
+"""Decides who may call what. A route needs a key unless it is listed here."""
 
 from hmac import compare_digest
 

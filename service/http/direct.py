@@ -17,8 +17,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from kgrec.errors import InvalidInput
 
+from .errors import EXPECTED, reply_for
 from .inputs import StrictJsonRequest, StrictJsonRoute
-from .problems import EXPECTED, reply_for
 
 
 class DirectRoute(StrictJsonRoute):

@@ -1,4 +1,4 @@
-"""What every request passes first: its id, its key, the limits, and the record of how it went."""
+"""Gives each request an id, checks its key and the limits, and records how it went."""
 
 import random
 import re
@@ -13,7 +13,7 @@ from kgrec.schema import limits
 from kgrec.service import metrics
 
 from .access import Access
-from .problems import reply_for
+from .errors import reply_for
 
 USABLE_ID = re.compile(rb"[\w.-]{1,64}")
 UPLOAD_PATH = "/admin/import"

@@ -1,4 +1,4 @@
-"""How routes read ids, query strings and bodies, and write JSON."""
+"""Reads ids, query strings and bodies for the routes, and writes their JSON."""
 
 import re
 from collections.abc import Awaitable, Callable, Coroutine
@@ -23,7 +23,7 @@ SEPARATOR = re.compile(r"(?<!\\),")  # a comma with no backslash before it
 
 
 def decoded_id(text: str) -> str:
-    """From a path, which the gateway leaves percent-encoded."""
+    """Decode an id from a path, which the gateway leaves percent-encoded."""
     return checked_id(unquote(text, errors="strict"))
 
 
@@ -104,7 +104,7 @@ def _split(text: str) -> list[str]:
 
 class StrictJsonRequest(Request):
     async def json(self) -> Any:
-        """Refuses NaN, half a surrogate pair and deep nesting, all of which Python's parser lets through."""
+        """Refuse NaN, half a surrogate pair and deep nesting, all of which Python's parser lets through."""
         try:
             return pydantic_core.from_json(
                 (await self.body()).removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False
@@ -124,7 +124,7 @@ class StrictJsonRoute(APIRoute):
 
 
 def as_json(reply: object) -> Response:
-    """Skips FastAPI's second validation of a reply that was just built."""
+    """Encode a reply, without FastAPI's second validation of what was just built."""
     return Response(msgspec.json.encode(reply), media_type="application/json")
 
 

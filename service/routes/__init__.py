@@ -1,1 +1,1 @@
-"""One file for each resource. A route declares its inputs and makes one call."""
+"""Each resource has a file. A route declares its inputs and makes one call."""

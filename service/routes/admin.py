@@ -55,7 +55,7 @@ def import_files(
 
 @router.get("/admin/jobs")
 def list_jobs(query: Annotated[JobsQuery, Query()], runtime: RuntimeDep) -> Jobs:
-    """Newest first."""
+    """List the jobs, newest first."""
     return Jobs(jobs=list(map(_shown, jobs.newest_first(runtime.database, query.limit))))
 
 
@@ -71,7 +71,7 @@ def cancel_job(job_id: Number, runtime: RuntimeDep) -> Job:
 
 @router.get("/admin/models")
 def list_models(runtime: RuntimeDep) -> Models:
-    """Every version, newest first."""
+    """List every version, newest first."""
     with runtime.database.connect() as connection:
         active, held = versions.choice(connection)
     models: list[Any] = [
@@ -98,7 +98,7 @@ def _shown(job: jobs.Job) -> Job:
 
 
 def _fields_of(record: jobs.Job | versions.Version) -> dict[str, Any]:
-    """With its times in ISO 8601. FastAPI drops the fields that the route's type lacks."""
+    """Return its fields, with times in ISO 8601. FastAPI drops the fields that the route's type lacks."""
     return {
         name: to_jsonable_python(datetime.fromtimestamp(value, UTC))
         if name.endswith("_at") and value

@@ -29,7 +29,7 @@ Items = Annotated[Many[Item], one_or_many(Item), Body()]
 
 @router.get("/items")
 async def search_items(asked: Annotated[SearchQuery, Query()], runtime: RuntimeDep) -> SearchResults:
-    """Items whose title holds every word, the closest and most popular first."""
+    """Find the items whose title holds every word, the closest and most popular first."""
     known = (await runtime.follower.view()).live.catalogue
     if asked.ids:
         rows = [row for row in map(known.find, dict.fromkeys(asked.ids)) if row is not None]
@@ -71,7 +71,7 @@ async def put_item(item_id: PathId, body: ItemBody, runtime: RuntimeDep) -> Save
 
 @router.delete("/items/{item_id}", status_code=204)
 async def delete_item(item_id: PathId, runtime: RuntimeDep) -> None:
-    """It is never listed again, unless it is put back. Its events stay in their users' histories."""
+    """Stop listing an item, unless it is put back. Its events stay in their users' histories."""
     await runtime.writer.run(catalogue.delete, "item", item_id)
 
 

@@ -1,4 +1,4 @@
-"""Examples for the OpenAPI document, by operation. Tests send each body, and check each reply's shape."""
+"""Holds the OpenAPI document's examples. Tests send each body, and check each reply's shape."""
 
 from typing import Any
 

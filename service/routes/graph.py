@@ -17,7 +17,7 @@ router = router_for("graph")
 async def item_neighbourhood(
     item_id: PathId, query: Annotated[NeighbourhoodQuery, Query()], runtime: RuntimeDep
 ) -> Subgraph:
-    """An item's most telling attributes and triples, and other items that share them."""
+    """Show an item's most telling attributes and triples, and other items that share them."""
     recommender = (await runtime.follower.view()).recommender
     row = recommender.catalogue.row_of(item_id)
     arms = await asyncio.to_thread(graph.arms_of, runtime.database, item_id)
@@ -26,7 +26,7 @@ async def item_neighbourhood(
 
 @router.post("/paths")
 async def find_paths(body: PathsRequest, runtime: RuntimeDep) -> Subgraph:
-    """The attributes and triples that join an item to what a user or a history liked."""
+    """Show the attributes and triples that join an item to what a user or a history liked."""
     view = await runtime.follower.view()
     recommender, (profile, _) = view.recommender, await runtime.profile(view, body.user_id, body.history)
     row = recommender.catalogue.row_of(body.item_id)

@@ -27,7 +27,7 @@ async def add_interactions(
 def list_interactions(
     user_id: PathId, page: Annotated[HistoryPage, Query()], runtime: RuntimeDep
 ) -> Response:
-    """A user's events, newest first."""
+    """List a user's events, newest first."""
     rows = events.newest_first(runtime.database, user_id, page.limit, page.offset)
     return as_json({"user_id": user_id, "interactions": rows})
 

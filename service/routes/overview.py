@@ -16,7 +16,7 @@ EXAMPLE_USERS = 6
 
 @router.get("/caller")
 def get_caller(request: Request, runtime: RuntimeDep) -> Caller:
-    """What the key in this request is allowed."""
+    """Say which role the key in this request has."""
     role = request.scope["role"]
     examples = every_user_id(runtime.database, EXAMPLE_USERS) if role == "admin" else []
     return Caller(role=role, example_user_ids=examples)
@@ -24,7 +24,7 @@ def get_caller(request: Request, runtime: RuntimeDep) -> Caller:
 
 @router.get("/overview")
 def get_overview(runtime: RuntimeDep) -> Overview:
-    """How much is stored, how much of it the graph covers, and how old the active model is."""
+    """Say how much is stored, how much of it the graph covers, and how old the active model is."""
     stored, active = counts.read(runtime.database), versions.active(runtime.database)
     return Overview(
         events=stored.events,
@@ -39,5 +39,5 @@ def get_overview(runtime: RuntimeDep) -> Overview:
 
 @router.get("/overview/traffic")
 def get_traffic() -> Traffic:
-    """Requests, latency, cache hits and fallbacks. Probes, admin routes and the overview are left out."""
+    """Sum up requests, latency, cache hits and fallbacks, apart from probes, admin and the overview."""
     return traffic.read()

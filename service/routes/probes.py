@@ -20,7 +20,7 @@ async def health() -> Health:
 
 @router.get("/readyz")
 async def readiness(runtime: RuntimeDep) -> Readiness:
-    """The process can answer, even with no model or no database; and where its FAISS indexes are."""
+    """The process can answer, even with no model or no database. The reply says where its indexes are."""
     live, stale = await runtime.follower.view()
     indexes = {index.name: index.device for index in live.recommender.indexes}
     return Readiness(status="ok", model_version=live.version, stale=stale, indexes=indexes)

@@ -23,7 +23,7 @@ INLINE_PAIRS, INLINE_EVENTS = 16, 5_000
 
 @router.post("/ratings/predict", response_model=OnePrediction | Predictions, openapi_extra=query.openapi)
 async def predict_ratings(body: PredictRequest, request: Request) -> Response:
-    """The rating that a user would give an item, for one pair or for many in order."""
+    """Predict the rating that a user would give an item, for one pair or for many in order."""
     runtime = runtime_of(request)
     view = await runtime.follower.view()
     predictor = view.recommender.predictor

@@ -20,7 +20,7 @@ LISTS_AT_ONCE = 32  # between which other requests get their turn
 
 @router.get("/users/{user_id}/recommendations", response_model=ListReply, openapi_extra=query.openapi)
 async def recommend_for_user(user_id: PathId, request: Request) -> Response:
-    """The best items for a user. One who is unknown gets popular items."""
+    """List the best items for a user. One who is unknown gets popular items."""
     runtime = runtime_of(request)
     view = await runtime.follower.view()
     options = query(request, view.live.catalogue)
@@ -30,14 +30,14 @@ async def recommend_for_user(user_id: PathId, request: Request) -> Response:
 
 @router.post("/recommendations", response_model=ListReply, name="recommend")
 async def recommend_for_history(body: ListRequest, request: Request) -> Response:
-    """The same for a stored user, a history that is not stored, or both together."""
+    """List the best items for a stored user, a history that is not stored, or both together."""
     runtime = runtime_of(request)
     return as_json(await _answer(runtime, await runtime.follower.view(), body, []))
 
 
 @router.post("/recommendations/batch", response_model=BatchReply)
 async def recommend_batch(body: BatchRequest, request: Request) -> Response:
-    """Many lists in order, such as the rows of a page."""
+    """Make many lists in order, such as the rows of a page."""
     runtime = runtime_of(request)
     view, step = await runtime.follower.view(), 1 if body.distinct else LISTS_AT_ONCE
     results: list[ListReply] = []

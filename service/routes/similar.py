@@ -20,7 +20,7 @@ query = QueryOf(SimilarOptions)
 
 @direct.get("/items/{item_id}/similar", response_model=ListReply, openapi_extra=query.openapi)
 async def similar_items(item_id: PathId, request: Request) -> Response:
-    """Items like this one, or those ordered with it."""
+    """List items like this one, or those ordered with it."""
     runtime = runtime_of(request)
     view = await runtime.follower.view()
     options = query(request, view.live.catalogue)
@@ -33,7 +33,7 @@ async def similar_items(item_id: PathId, request: Request) -> Response:
 async def similar_users(
     user_id: PathId, asked: Annotated[SimilarUsersQuery, Query()], request: Request, runtime: RuntimeDep
 ) -> SimilarUsers:
-    """Users with a like taste. It needs the admin key."""
+    """List users with a like taste. It needs the admin key."""
     if request.scope["role"] != "admin":
         raise admin_only()
     view = await runtime.follower.view()
@@ -62,7 +62,7 @@ async def similar_users(
 async def user_interests(
     user_id: PathId, asked: Annotated[InterestsQuery, Query()], runtime: RuntimeDep
 ) -> Interests:
-    """The user's strongest attribute values, each with the filter that selects its items."""
+    """List the user's strongest attribute values, each with the filter that selects its items."""
     view = await runtime.follower.view()
     profile, _ = await runtime.profile(view, user_id)
     return Interests(user_id=user_id, interests=view.recommender.interests(profile, asked.k, asked.attribute))

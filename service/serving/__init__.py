@@ -1,1 +1,1 @@
-"""What answers a request: following the store, swapping models, caching and batching."""
+"""These answer a request: they follow the store, swap models, cache and batch."""

@@ -1,4 +1,4 @@
-"""Short work that concurrent requests do together on the event loop. Each function serves a `Batcher`."""
+"""Concurrent requests do this short work together on the event loop. Each function serves a `Batcher`."""
 
 from itertools import groupby
 from operator import attrgetter

@@ -1,4 +1,4 @@
-"""Requests for lists, and the steps from one to its reply."""
+"""Takes a request for a list through the steps to its reply."""
 
 from collections.abc import Sequence
 from typing import Any

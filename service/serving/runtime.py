@@ -1,4 +1,4 @@
-"""What one API process holds, and how a route reaches it."""
+"""Holds the state of one API process, and lets a route reach it."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -11,7 +11,7 @@ from kgrec.schema.records import Action, Event
 from kgrec.settings import Settings
 from kgrec.store.database import Database
 
-from . import batched as shared_work
+from . import batched
 from .batcher import Batcher
 from .cache import open_cache
 from .follower import Follower, View
@@ -25,14 +25,14 @@ class Runtime:
         self.follower = Follower(database, settings)
         self._cache = open_cache(settings)
         self.pools = Pools(self._cache)
-        self.citations = Batcher(shared_work.citations)
-        self.predictions = Batcher(shared_work.predictions)
+        self.citations = Batcher(batched.citations)
+        self.predictions = Batcher(batched.predictions)
         self.writer = Writer(database)
 
     async def profile(
         self, view: View, user_id: str | None, history: Sequence[Action] = ()
     ) -> tuple[Profile, bool]:
-        """A stored user, unstored events, or both; and whether the result is stale."""
+        """Return the profile of a stored user, unstored events or both, and whether it is stale."""
         self._check_ratings(history, "history.")
         profile, stale = Profile(NO_EVENTS, {}), view.stale
         if user_id is not None:
@@ -40,7 +40,7 @@ class Runtime:
         return view.live.profiles.extended(profile, history), stale
 
     async def store(self, batch: Sequence[Event]) -> int:
-        """Returns, with the number of new events, once they are durable."""
+        """Return the number of new events, once they are durable."""
         self._check_ratings(batch, "")
         return await self.writer.store(batch)
 

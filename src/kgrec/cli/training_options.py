@@ -1,4 +1,4 @@
-"""The options of every command that trains."""
+"""Declares the options of every command that trains."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""The typed HTTP client."""
+"""Calls the HTTP API, with typed arguments and replies."""
 
 from kgrec.errors import Unavailable
 

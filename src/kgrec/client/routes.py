@@ -37,12 +37,12 @@ class ListRoutes:
     def recommend_for_user(
         self, user_id: Id, **options: Unpack[inputs.RecommendOptions]
     ) -> Call[replies.ListReply]:
-        """The best items for a stored user. One who is unknown gets popular items."""
+        """List the best items for a stored user. One who is unknown gets popular items."""
         return Call("GET", f"/users/{segment(user_id)}/recommendations", _query(options))
 
     @route
     def recommend(self, **request: Unpack[inputs.ListRequest]) -> Call[replies.ListReply]:
-        """The same for a `user_id`, a `history` that is not stored, or both. It takes long lists of ids."""
+        """List the best items for a `user_id`, a `history` or both. It takes long lists of ids."""
         return Call("POST", "/recommendations", body=request)
 
     @route
@@ -113,7 +113,7 @@ class InteractionRoutes:
     def delete_interactions(
         self, user_id: Id, **selection: Unpack[inputs.EventSelection]
     ) -> Call[replies.Deleted]:
-        """With no selection, the whole history. A None is sent, and refused, so that it cannot mean that."""
+        """No selection deletes the whole history. A None is refused, so that it cannot mean that."""
         return Call("DELETE", f"/users/{segment(user_id)}/interactions", selection, repeatable=False)
 
     @route

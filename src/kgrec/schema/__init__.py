@@ -1,1 +1,1 @@
-"""Records, options, replies and limits, each declared once for HTTP, the client, files and the CLI."""
+"""Declares records, options, requests, replies and limits once, for HTTP, the client, files and the CLI."""

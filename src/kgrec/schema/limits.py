@@ -1,4 +1,4 @@
-"""Limits on input. Past one, kgrec refuses at once and names it."""
+"""These limit input. Past one, kgrec refuses at once and names it."""
 
 ID_LENGTH = 256
 TITLE_LENGTH = 2_000

@@ -1,4 +1,4 @@
-"""What a caller may ask of a list."""
+"""Declares what a caller may ask of a list."""
 
 from typing import Annotated, Literal
 

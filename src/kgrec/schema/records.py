@@ -1,4 +1,4 @@
-"""What users store: events, items, users and triples, with the rules that each field obeys."""
+"""Declares events, items, users and triples, with the rules that each field obeys."""
 
 import json
 import re
@@ -64,7 +64,7 @@ class Record(BaseModel):
 
 
 class Action(Record):
-    """Something done to an item, without saying by whom."""
+    """Says what was done to an item, without saying by whom."""
 
     item_id: Id
     type: Id | None = Field(default=None, description="Such as view, cart, purchase, like or dislike.")
@@ -99,7 +99,7 @@ class Item(ItemFields):
 
 
 class Triple(Record):
-    """A fact. A head or tail that equals an item's id is that item."""
+    """States a fact. A head or tail that equals an item's id is that item."""
 
     head: Id
     relation: Id

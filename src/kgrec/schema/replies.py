@@ -1,4 +1,4 @@
-"""The JSON of the API's replies. The service declares its routes with these same types."""
+"""Declares the JSON of the API's replies, for the routes and for the client."""
 
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
@@ -184,7 +184,7 @@ class Overview(TypedDict):
 
 
 class Traffic(TypedDict):
-    """Totals since this server started, over all of its workers. Two readings give a rate."""
+    """Holds the totals of this server's workers since it started. Two readings give a rate."""
 
     server: Annotated[str, Field(description="Differs between replicas, and after a restart.")]
     measured_at: float

@@ -1,4 +1,4 @@
-"""The bodies and query strings that the API's routes take, apart from records and a list's options."""
+"""Declares the bodies and query strings that routes take, apart from records and a list's options."""
 
 from typing import Annotated, Literal, Self
 

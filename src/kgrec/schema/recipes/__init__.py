@@ -1,1 +1,1 @@
-"""What can be set about training. Kept apart from it, so the API can check a request without torch."""
+"""Declares training's settings, apart from training, so that the API can check them without torch."""

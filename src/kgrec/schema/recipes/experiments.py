@@ -1,4 +1,4 @@
-"""The papers' experiments, each as the rows of its table."""
+"""Declares the papers' experiments, each as the rows of its table."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ RATING_BASELINES = ("UserCF", "ItemCF", "SlopeOne", "SVD", "BiasedSVD", "NMF")
 
 @dataclass(frozen=True)
 class Row:
-    """A baseline, or else the paper's own model, with changes to a preset."""
+    """Names a baseline, or else the paper's own model, with changes to a preset."""
 
     label: str
     changes: Mapping[str, object] = field(default_factory=dict)

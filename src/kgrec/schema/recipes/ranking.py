@@ -1,4 +1,4 @@
-"""The settings of ML-KDGATMoco."""
+"""Declares the settings of ML-KDGATMoco."""
 
 from typing import Any, Literal
 

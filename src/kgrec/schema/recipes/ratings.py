@@ -1,4 +1,4 @@
-"""The settings of KG-LSTM-UserCF."""
+"""Declares the settings of KG-LSTM-UserCF."""
 
 from typing import Any, Literal
 

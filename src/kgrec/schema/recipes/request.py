@@ -1,4 +1,4 @@
-"""A request to train: a preset, and what to change in it."""
+"""Declares a request to train: a preset, and what to change in it."""
 
 from difflib import get_close_matches
 from typing import Any, Literal, NamedTuple, Self
@@ -64,7 +64,7 @@ class TrainingRequest(BaseModel, frozen=True, extra="forbid"):
         return Recipes(*built)
 
     def settings_in_full(self) -> dict[str, JsonValue]:
-        """With each name after its model's, so that they mean the same whichever models are trained."""
+        """Put each name after its model's, so that it means the same whichever models are trained."""
         return {".".join(self._meaning_of(key)): value for key, value in self.settings.items()}
 
     def _meaning_of(self, key: str) -> tuple[str, str]:

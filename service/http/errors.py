@@ -1,4 +1,4 @@
-"""Every error as one JSON shape, whose `detail` names the field and the cause."""
+"""Gives every error one JSON shape, whose `detail` names the field and the cause."""
 
 import logging
 from collections.abc import Mapping
