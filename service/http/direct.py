@@ -78,7 +78,7 @@ def _shortcut_to(route: RouteContext) -> Shortcut | None:
         return None
     assert route.path and route.endpoint
     pattern, _, in_path = compile_path(route.path)
-    validators = {}
+    validators: dict[str, Callable[[Any], Any]] = {}
     for name, parameter in inspect.signature(route.endpoint).parameters.items():
         has_dependency = any(isinstance(note, params.Depends) for note in get_args(parameter.annotation))
         if has_dependency or parameter.default is not parameter.empty:

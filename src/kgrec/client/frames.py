@@ -33,7 +33,7 @@ def plain(value: Any) -> Any:
         if math.isnan(value):
             return None
         # One NaN turns a column of integer ids into floats. A larger float has lost digits, and is refused.
-        is_whole = abs(value) < LARGEST_EXACT_FLOAT and value == int(value)
+        is_whole = math.fabs(value) < LARGEST_EXACT_FLOAT and value == int(value)
         return int(value) if is_whole else float(value)
     if isinstance(value, Mapping):
         pairs = ((plain(name), given, plain(given)) for name, given in value.items())
