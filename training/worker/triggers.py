@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 from croniter import croniter
 
 from kgrec.schema.recipes.request import TrainingRequest
+from kgrec.schema.replies import JobTrigger
 from kgrec.settings import Settings
 from kgrec.store import changes, counts, jobs, versions
 from kgrec.store.database import Database
-from kgrec.store.jobs import Job, Trigger
+from kgrec.store.jobs import Job
 from kgrec.store.versions import Version
 
 SECONDS_BETWEEN = 2.0
@@ -32,7 +33,7 @@ class Triggers:
             if due := self.due(time.time()):
                 jobs.enqueue(self._database, "train", due[1].model_dump(), due[0])
 
-    def due(self, now: float) -> tuple[Trigger, TrainingRequest] | None:
+    def due(self, now: float) -> tuple[JobTrigger, TrainingRequest] | None:
         # The last job before the version: if it finishes in between, the version is seen.
         last_job = next(iter(jobs.newest_first(self._database, 1, "train")), None)
         revision, active = changes.head(self._database).revision, versions.active(self._database)

@@ -3,19 +3,16 @@
 import re
 import time
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from kgrec.errors import Conflict, KgrecError, NotFound
+from kgrec.schema.replies import JobKind, JobState, JobTrigger
 
 from .counts import event_count
 from .database import Database, keep_writers_out
 from .tables import jobs
-
-Kind = Literal["train", "import"]
-State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-Trigger = Literal["requested", "first data", "schedule", "new events"]
 
 MOST_ATTEMPTS = 3
 UNFINISHED = jobs.c.state.in_(("queued", "running"))
@@ -26,9 +23,9 @@ REDACTED = "The details were removed when a user was erased."
 @dataclass(frozen=True)
 class Job:
     id: int
-    kind: Kind
-    state: State
-    trigger: Trigger
+    kind: JobKind
+    state: JobState
+    trigger: JobTrigger
     request: dict[str, Any]
     attempts: int
     lease_until: float | None
@@ -52,7 +49,9 @@ class LeaseLost(KgrecError):
         super().__init__(f"Job {lease.job_id} was cancelled, or another worker took it over.")
 
 
-def enqueue(database: Database, kind: Kind, request: dict[str, Any], trigger: Trigger = "requested") -> Job:
+def enqueue(
+    database: Database, kind: JobKind, request: dict[str, Any], trigger: JobTrigger = "requested"
+) -> Job:
     """Queue a job, or return a like one that is waiting. An automatic job also gives way to a running one."""
     with database.transaction() as connection:
         revision = keep_writers_out(connection)
@@ -72,7 +71,7 @@ def get(database: Database, job_id: int) -> Job:
     raise NotFound(f"There is no job {job_id}.")
 
 
-def newest_first(database: Database, limit: int, kind: Kind | None = None) -> list[Job]:
+def newest_first(database: Database, limit: int, kind: JobKind | None = None) -> list[Job]:
     query = sa.select(jobs).where(jobs.c.kind == kind if kind else sa.true()).order_by(jobs.c.id.desc())
     with database.connect() as connection:
         return [Job(**row) for row in connection.execute(query.limit(limit)).mappings()]
@@ -186,7 +185,7 @@ def _update(connection: sa.Connection, lease: Lease, **values: Any) -> None:
         raise LeaseLost(lease)
 
 
-def _ended(how: State, **more: Any) -> dict[str, Any]:
+def _ended(how: JobState, **more: Any) -> dict[str, Any]:
     return {"state": how, "finished_at": time.time(), "lease_until": None, **more}
 
 
