@@ -1,9 +1,13 @@
 """Gives each request an id, checks its key and the limits, and records how it went."""
 
+import asyncio
 import random
 import re
+import sys
 import time
+from contextlib import suppress
 from http import HTTPMethod
+from itertools import batched
 
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -19,12 +23,14 @@ USABLE_ID = re.compile(rb"[\w.-]{1,64}")
 UPLOAD_PATH = "/admin/import"
 PROBES = ("/healthz", "/readyz", "/metrics")
 METHODS = frozenset(HTTPMethod.__members__)
+LINES_AT_ONCE = 16  # a pipe keeps a write of up to 4 KB whole, so workers' lines cannot mix
 
 
 class Gateway:
     def __init__(self, app: ASGIApp, access: Access, access_log: bool) -> None:
         self._app, self._access, self._access_log = app, access, access_log
         self._in_flight = 0
+        self._unwritten: list[str] = []
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -71,7 +77,19 @@ class Gateway:
         method = scope["method"] if scope["method"] in METHODS else "other"
         metrics.latency_of(method, route, status).observe(seconds)
         if self._access_log and route not in PROBES:
-            logs.info_now("request", method=method, route=route, status=status, ms=round(seconds * 1000, 2))
+            if not self._unwritten:
+                asyncio.get_running_loop().call_soon(self._write_log)
+            ms = round(seconds * 1000, 2)
+            self._unwritten.append(
+                logs.info_line("request", method=method, route=route, status=status, ms=ms)
+            )
+
+    def _write_log(self) -> None:
+        """Requests that were ranked together end in one turn of the event loop, and share a system call."""
+        lines, self._unwritten = self._unwritten, []
+        with suppress(OSError):  # such as a full disk
+            for some in batched(lines, LINES_AT_ONCE, strict=False):
+                sys.stderr.write("".join(some))
 
 
 def _limited(scope: Scope, headers: dict[bytes, bytes], receive: Receive) -> Receive:

@@ -4,7 +4,6 @@ import json
 import logging
 import sys
 import time
-from contextlib import suppress
 from contextvars import ContextVar
 from functools import lru_cache
 
@@ -20,10 +19,9 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(_line(record.levelname.lower(), record.getMessage(), fields), separators=(",", ":"))
 
 
-def info_now(message: str, **fields: object) -> None:
-    """For a line on every request, where the logging module would be too slow."""
-    with suppress(OSError):  # a full disk must not fail the request
-        sys.stderr.write(msgspec.json.encode(_line("info", message, fields)).decode() + "\n")
+def info_line(message: str, **fields: object) -> str:
+    """Return a line for the caller to write, where the logging module would be too slow."""
+    return msgspec.json.encode(_line("info", message, fields)).decode() + "\n"
 
 
 def _line(level: str, message: str, fields: dict[str, object]) -> dict[str, object]:

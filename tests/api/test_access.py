@@ -1,4 +1,6 @@
+import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Annotated
 
@@ -186,3 +188,11 @@ def test_a_direct_route_keeps_each_kind_of_dependency(sqlite_settings):
             assert api.get(path, status=418) == {"detail": "No tenant."}
             client.cookies["tenant"] = "a"
             assert api.get(path) == "a"
+
+
+def test_each_of_many_concurrent_requests_is_logged_once_under_its_own_id(sqlite_settings, capsys):
+    with in_process(sqlite_settings) as api, ThreadPoolExecutor(40) as pool:
+        replies = list(pool.map(lambda n: api.request("GET", f"/users/ana-{n}/recommendations"), range(80)))
+    lines = [json.loads(line) for line in capsys.readouterr().err.splitlines()]
+    assert sorted(line["request_id"] for line in lines) == sorted(r.headers["X-Request-ID"] for r in replies)
+    assert {(line["route"], line["status"]) for line in lines} == {("/users/{user_id}/recommendations", 200)}
