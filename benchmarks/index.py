@@ -10,7 +10,7 @@ import faiss
 import numpy as np
 
 from kgrec.bundle import indexing
-from kgrec.files.embeddings import active_embeddings
+from kgrec.files.exporting import active_embeddings
 from kgrec.settings import load_settings
 from kgrec.store.database import Database
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from support.commands import kgrec
 
-from kgrec.files import spreadsheets
+from kgrec.files import escaping
 from kgrec.files.exporting import export
 from kgrec.files.options import ExportKind
 from kgrec.files.workspace import temporary_workspace
@@ -87,23 +87,23 @@ def test_an_edited_row_of_an_export_is_a_new_event(shop):
     assert shop.events() == [("ana", "tea"), ("ana", "jam"), ("bo", "jam")]
 
 
-def test_guarding_is_reversible_for_every_short_text():
+def test_escaping_is_reversible_for_every_short_text():
     texts = [
         "".join(parts)
         for n in range(1, 5)
         for parts in itertools.product(["'", "=", " ", '"', "1.0", "a"], repeat=n)
     ]
     with temporary_workspace() as workspace:
-        cells = workspace.load(([spreadsheets.guarded(text)] for text in texts), {"cell": "VARCHAR"})
-        tidy = f"SELECT {spreadsheets.tidied('cell')} AS tidy FROM {cells}"
+        cells = workspace.load(([escaping.escaped(text)] for text in texts), {"cell": "VARCHAR"})
+        tidy = f"SELECT {escaping.trimmed('cell')} AS tidy FROM {cells}"
         assert [
-            text for (text,) in workspace.all(f"SELECT {spreadsheets.unguarded('tidy')} FROM ({tidy})")
+            text for (text,) in workspace.all(f"SELECT {escaping.unescaped('tidy')} FROM ({tidy})")
         ] == texts
 
 
 def test_embeddings_are_written_with_their_ids(shop, monkeypatch):
     vectors = {"item": (["007"], np.float32([[0.1, -2]])), "user": (["=a"], np.float32([[3, 4]]))}
-    monkeypatch.setattr("kgrec.files.embeddings.active_embeddings", lambda *_: vectors)
+    monkeypatch.setattr("kgrec.files.exporting.active_embeddings", lambda *_: vectors)
     assert exported(shop, "embeddings").read_text() == "id,kind,e0,e1\n007,item,0.1,-2\n'=a,user,3,4\n"
 
 

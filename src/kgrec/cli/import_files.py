@@ -1,17 +1,18 @@
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 from pydantic import ValidationError
 
 from kgrec.errors import InvalidInput, first_problem
 from kgrec.files.options import TIME_FORMATS, FileKind, ImportOptions
+lazy from kgrec.files.importing import import_paths, undo_import
+lazy from kgrec.settings import load_settings
+lazy from kgrec.store.database import Database
+lazy from kgrec.store.imports.known import past_imports
 
 from .progress import progress_bars
-
-if TYPE_CHECKING:
-    from kgrec.store.database import Database
 
 
 def import_files(
@@ -51,10 +52,6 @@ def import_files(
     Reads CSV, TSV, JSON, JSON Lines, Parquet, xlsx, N-Triples, MovieLens and RecBole's atomic files.
     Importing a file twice changes nothing.
     """
-    from kgrec.files.importing import import_paths, undo_import
-    from kgrec.settings import load_settings
-    from kgrec.store.database import Database
-
     if bool(paths) + (undo is not None) + show_list != 1:
         raise InvalidInput("Give files to import, or --undo ID, or --list.")
     if dry_run and not paths:
@@ -92,8 +89,6 @@ def import_files(
 
 
 def _past_imports(database: Database) -> str:
-    from kgrec.store.imports.known import past_imports
-
     lines = [
         f"{past.id:>4}  {datetime.fromtimestamp(past.created_at, UTC):%Y-%m-%d %H:%M} UTC  "
         f"{past.state:<8}  {', '.join(past.files)}"

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from pydantic import BaseModel
 lazy import narwhals
 
-from kgrec.files.names import METADATA_NAME, NAMES, PROSE_WORDS, URL, normal
+from kgrec.files.column_names import METADATA_NAME, NAMES, PROSE_WORDS, URL, normal
 from kgrec.schema.records import Item
 
 DETAILS = ("attributes", "metadata")

@@ -1,1 +1,1 @@
-"""Users' files into typed rows, and back."""
+"""Turns users' files into typed rows, and stored rows into files."""

@@ -1,4 +1,4 @@
-"""Which column holds which field, and so what kind of file this is."""
+"""Finds which column holds which field, and so what kind of file this is."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from kgrec.errors import InvalidInput
 from kgrec.wording import first_few, shown
 
-from .names import MEASURES, NAMES, normal
+from .column_names import MEASURES, NAMES, normal
 from .options import ImportOptions
 from .table import Table
 
@@ -32,7 +32,7 @@ class UnknownColumns(InvalidInput):
 
 
 @dataclass
-class Mapped:
+class MappedTable:
     table: Table
     kind: str
     fields: dict[str, int]  # the column of each field that the file has
@@ -40,8 +40,8 @@ class Mapped:
     is_guessed: bool  # the user did not say the kind
 
 
-def map_columns(table: Table, options: ImportOptions, beside_triples: bool) -> Mapped:
-    finder = _Finder(table, options)
+def map_columns(table: Table, options: ImportOptions, beside_triples: bool) -> MappedTable:
+    finder = _ColumnFinder(table, options)
     kind = options.kind.value if options.kind else finder.kind(beside_triples)
     if kind == "triples" and finder.is_links(beside_triples):
         kind = "links"
@@ -59,19 +59,19 @@ def map_columns(table: Table, options: ImportOptions, beside_triples: bool) -> M
         if measures:
             fields["value"] = measures[0]
             others.remove(measures[0])
-    return Mapped(table, kind, fields, others, is_guessed=options.kind is None)
+    return MappedTable(table, kind, fields, others, is_guessed=options.kind is None)
 
 
 def id_columns(table: Table, fields: Sequence[str]) -> dict[str, int]:
-    """Where a list of ids has these fields. A list of one field may call it `id`."""
-    finder = _Finder(table, ImportOptions())
+    """Return the columns in which a list of ids has these fields. A list of one field may call it `id`."""
+    finder = _ColumnFinder(table, ImportOptions())
     kind = fields[0].removesuffix("_id") + "s" if len(fields) == 1 else "pairs"
     found = {field: finder.only(field, kind, taken=set()) for field in fields}
     return {field: column for field, column in found.items() if column is not None}
 
 
 def is_graph(table: Table, options: ImportOptions) -> bool:
-    return _Finder(table, options).has("head", "relation", "tail")
+    return _ColumnFinder(table, options).has("head", "relation", "tail")
 
 
 def no_column(table: Table, field: str) -> str:
@@ -91,7 +91,7 @@ def listed(table: Table) -> str:
     return first_few([shown(name, 30) for name in table.header], 12)
 
 
-class _Finder:
+class _ColumnFinder:
     def __init__(self, table: Table, options: ImportOptions) -> None:
         self.table = table
         ignored = {"", "unnamed0", "indexlevel0", *map(normal, options.ignore)}  # and a data frame's index
@@ -113,14 +113,14 @@ class _Finder:
     def has(self, *fields: str) -> bool:
         return all(field in self.chosen or self.candidates(field, set()) for field in fields)
 
-    def has_sure(self, field: str) -> bool:
+    def has_exact(self, field: str) -> bool:
         return field in self.chosen or bool(NAMES[field][0] & {*self.usable.values()})
 
     def only(self, field: str, kind: str, taken: set[int]) -> int | None:
         found = self.candidates(field, taken)
         if f"{field.removesuffix('_id')}s" == kind and normal(field) not in self.usable.values():
             plain = [column for column, name in self.usable.items() if name == "id"]
-            found = plain + found if self.has_sure(field) else plain or found
+            found = plain + found if self.has_exact(field) else plain or found
         if len(found) > 1:
             first, second = (self.table.header[column] for column in found[:2])
             fix = "rename one" if first == second else f"choose with --column {field}=NAME"
@@ -131,14 +131,14 @@ class _Finder:
 
     def is_links(self, beside_triples: bool) -> bool:
         is_sure = (beside_triples and len(self.usable) <= 3) or (
-            self.has_sure("entity_id") and len(self.usable) == 2
+            self.has_exact("entity_id") and len(self.usable) == 2
         )
         return is_sure and self.has("item_id", "entity_id")
 
     def kind(self, beside_triples: bool) -> str:
         if self.has("head", "relation", "tail"):
             return "triples"
-        if self.has("item_id") and (self.has("user_id") or self.has_sure("order_id")):
+        if self.has("item_id") and (self.has("user_id") or self.has_exact("order_id")):
             return "interactions"
         if self.is_links(beside_triples):
             return "links"
@@ -149,13 +149,13 @@ class _Finder:
             return by_name
         for field, kind, missing in (("item_id", "items", "user_id"), ("user_id", "users", "item_id")):
             if self.has(field):
-                is_log = self.has("rating") or self.has_sure("timestamp") or self.has_sure("event_id")
+                is_log = self.has("rating") or self.has_exact("timestamp") or self.has_exact("event_id")
                 if by_name != kind and (is_log or by_name == "interactions") and not self.has("title"):
                     raise InvalidInput(f"{no_column(self.table, missing)}, or import the file --as {kind}.")
                 return kind
-        if sum(map(self.has_sure, ("head", "relation", "tail"))) == 2:
+        if sum(map(self.has_exact, ("head", "relation", "tail"))) == 2:
             return "triples"
-        if has_id and self.has_sure("title"):
+        if has_id and self.has_exact("title"):
             return "items"
         if has_id:
             raise UnknownColumns(f"{self.table.name} could list items or users: say which with --as.")

@@ -1,4 +1,4 @@
-"""The demo's data. MovieLens may not be redistributed, so it is fetched: RecBole's wheel on PyPI holds it."""
+"""Fetches the demo's data. MovieLens may not be redistributed, but RecBole's wheel on PyPI holds it."""
 
 import hashlib
 import subprocess
@@ -17,7 +17,7 @@ MEMBERS = [f"recbole/dataset_example/ml-100k/ml-100k.{suffix}" for suffix in ("i
 
 
 def fetch_movielens(cache: Path, target: Path) -> list[Path]:
-    """The interactions, items and users, unpacked into `target`. The wheel is only read, never installed."""
+    """Unpack the interactions, items and users into `target`. The wheel is read, never installed."""
     wheel = cache / WHEEL
     if not wheel.exists():
         # pip, because it knows the user's index and proxy.

@@ -3,12 +3,17 @@
 import shutil
 from pathlib import Path
 
+from kgrec.errors import Conflict
+from kgrec.kernels.arrays import Floats
 from kgrec.settings import Settings
-from kgrec.store import exports, tables
+from kgrec.store import catalogue, changes, exports, tables
 from kgrec.store.database import Database
+lazy from kgrec.bundle.parts import KDGAT
+lazy from kgrec.bundle.storage import Storage
+lazy from kgrec.bundle.texts import Texts
 
-from .kinds import identity
 from .options import ExportKind
+from .shapes import identity
 from .workspace import Workspace, literal, temporary_workspace
 from .writing import destination, write_csv
 
@@ -54,8 +59,6 @@ def _stored(workspace: Workspace, database: Database, kind: ExportKind) -> tuple
 def _embeddings(
     workspace: Workspace, database: Database, settings: Settings, number: str
 ) -> tuple[str, dict[str, str]]:
-    from .embeddings import active_embeddings
-
     found = active_embeddings(database, settings)
     rows = (
         (key, kind, *vector.astype(str))
@@ -65,3 +68,19 @@ def _embeddings(
     width = max(vectors.shape[1] for _, vectors in found.values())
     types = {"id": "VARCHAR", "kind": "VARCHAR"} | {f"e{position}": number for position in range(width)}
     return workspace.spooled(workspace.spool(rows), types), types
+
+
+def active_embeddings(database: Database, settings: Settings) -> dict[str, tuple[list[str], Floats]]:
+    """Return ids and vectors under "item" and "user". A user's vector times an item's is their score."""
+    checksum = changes.head(database).checksum
+    part = Storage(settings).open(checksum).parts.get(KDGAT) if checksum else None
+    if part is None:
+        raise Conflict("There are no embeddings yet: run `kgrec train` first.")
+    embeddings = {}
+    kind: changes.Kind
+    for kind in ("item", "user"):
+        ids = list(Texts(part.arrays, f"{kind}_ids"))
+        existing = catalogue.existing_ids(database, kind, ids)
+        rows = [row for row, key in enumerate(ids) if key in existing]
+        embeddings[str(kind)] = [ids[row] for row in rows], part.arrays[f"{kind}_vectors"][rows]
+    return embeddings

@@ -1,4 +1,4 @@
-"""An import from end to end: read, check, stage, publish. Nothing is written until every file has passed."""
+"""Runs an import: read, check, stage, publish. Nothing is written until every file has passed."""
 
 import shutil
 from collections import Counter
@@ -17,13 +17,15 @@ from kgrec.store.imports.turn import Report, Turn, take_turn
 from kgrec.wording import counted
 
 from .bad_rows import BadRows
-from .checking import prepare_tables, read_tables
-from .kinds.repeats import StoredEvents
-from .kinds.typed import Prepared
-from .known import KnownIds
+from .columns import MappedTable, UnknownColumns, check_named_columns_exist, is_graph, map_columns
+from .known_ids import KnownIds
 from .options import ImportOptions
+from .reading import formats
 from .reading.loader import Loader
 from .reading.sources import Sources
+from .shapes import catalogue, events, triples
+from .shapes.checking import PreparedFile
+from .shapes.repeats import StoredEvents
 from .storing import Storing
 from .summary import Summary
 from .workspace import Workspace, open_workspace
@@ -62,7 +64,7 @@ def _stage(
     options: ImportOptions,
     report: Report,
 ) -> tuple[Draft | None, Summary]:
-    """A dry run has no draft."""
+    """Read, check and stage the files. A dry run has no draft."""
     database = turn.database
     read_at = changes.head(database).revision
     report("Reading", 0)
@@ -70,10 +72,10 @@ def _stage(
     bad_rows = BadRows(workspace, options.skip_bad_rows)
     loader = Loader(workspace, options, bad_rows)
     with bad_rows:
-        tables = read_tables(loader, sources, report)
+        tables = _read_tables(loader, sources, report)
         known = KnownIds(workspace, database, any(table.kind == "users" for table in tables))
         stored = StoredEvents(workspace, database)
-        files = prepare_tables(loader, tables, known, stored, settings, report)
+        files = _prepare_tables(loader, tables, known, stored, settings, report)
     draft = None if options.dry_run else Draft(turn, [path.name or str(path) for path in paths], read_at)
     summary = Summary(
         import_id=draft.id if draft else None,
@@ -94,6 +96,59 @@ def _stage(
     return draft, summary
 
 
+def _read_tables(loader: Loader, sources: Sources, report: Report) -> list[MappedTable]:
+    books = []
+    for done, source in enumerate(sources.files, 1):
+        books.append(formats.read(loader, source))
+        report("Reading", done / len(sources.files))
+    tables = [table for book in books for table in book]
+    check_named_columns_exist(tables, loader.options)
+    has_triples = any(is_graph(table, loader.options) for table in tables)
+    mapped = []
+    for book in books:
+        unknown = []
+        for table in book:
+            try:
+                mapped.append(map_columns(table, loader.options, has_triples))
+            except UnknownColumns as error:  # a sheet of notes beside the data is no fault
+                unknown.append(error)
+                sources.left_out.append(table.name)
+        if len(unknown) == len(book):
+            raise unknown[0]
+    if not has_triples and (links := next((m.table for m in mapped if m.kind == "links"), None)):
+        raise InvalidInput(f"{links.name} links items to entities, so import it together with their triples.")
+    if not loader.bad_rows.count and not any(loader.workspace.any(m.table.rows) for m in mapped):
+        raise InvalidInput(f"{mapped[0].table.name} has no rows.")
+    return mapped
+
+
+def _prepare_tables(
+    loader: Loader,
+    tables: list[MappedTable],
+    known: KnownIds,
+    stored: StoredEvents,
+    settings: Settings,
+    report: Report,
+) -> list[PreparedFile]:
+    logs = [mapped for mapped in tables if mapped.kind == "interactions"]
+    prepared_logs = events.prepare(loader, logs, known, stored, settings.rating_scale)
+    files: list[PreparedFile] = []
+    # Triples come last, when the links and every item's id are known.
+    for mapped in sorted(tables, key=lambda table: table.kind == "triples"):
+        report("Checking", len(files) / len(tables))
+        if mapped.kind == "interactions":
+            files.append(next(prepared_logs))
+        elif mapped.kind == "links":
+            files.append(triples.prepare_links(loader, mapped))
+        elif mapped.kind == "triples":
+            files.append(
+                triples.prepare(loader, mapped, known, [f for f in files if f.mapped.kind == "links"])
+            )
+        else:
+            files.append(catalogue.prepare(loader, mapped, known))
+    return files
+
+
 @contextmanager
 def _workspace(settings: Settings) -> Iterator[Workspace]:
     """Imports take turns, so whatever is in the folder is from one that was killed."""
@@ -106,7 +161,7 @@ def _workspace(settings: Settings) -> Iterator[Workspace]:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _unknown_types(workspace: Workspace, files: list[Prepared], settings: Settings) -> Iterator[str]:
+def _unknown_types(workspace: Workspace, files: list[PreparedFile], settings: Settings) -> Iterator[str]:
     if typed := " UNION ALL ".join(f"SELECT type FROM ({f.rows})" for f in files if "type" in f.columns):
         commonest_first = workspace.rows(
             f"SELECT type FROM ({typed}) GROUP BY type ORDER BY count() DESC, type"

@@ -1,4 +1,4 @@
-"""What a user may say about their files when kgrec cannot tell."""
+"""Declares what a user may say about their files when kgrec cannot tell."""
 
 import io
 from enum import StrEnum

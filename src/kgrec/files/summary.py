@@ -1,4 +1,4 @@
-"""What an import did, for people and for the API."""
+"""Reports what an import did, for people and for the API."""
 
 import json
 from typing import Any

@@ -1,4 +1,4 @@
-"""One file, or one sheet, as a header and cells of text."""
+"""A table is one file, or one sheet, as a header and cells of text."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ class Table:
     rows: str = ""  # a workspace table with `line`, then c0, c1, ...; an empty cell is NULL
     unit: str = "line"  # what `line` counts
     separator: str = ","
-    is_edited_by_hand: bool = True  # so its cells may be padded, or guarded against spreadsheets
+    may_be_untidy: bool = True  # so its cells may be padded, or escaped against spreadsheets
     space_separated: set[int] = field(default_factory=set)  # columns whose cells are lists of words
     skipped: Counter[str] = field(default_factory=Counter)  # rows that were left out, by reason
 

@@ -1,4 +1,4 @@
-"""A throwaway DuckDB database, in which files are checked and typed before anything is stored."""
+"""The workspace is a throwaway DuckDB database, in which files are checked before anything is stored."""
 
 import csv
 import glob
@@ -32,7 +32,7 @@ def file_literal(path: Path) -> str:
 
 
 def read_csv(path: Path, types: dict[str, str], dialect: str) -> str:
-    """A table expression that guesses nothing."""
+    """Return a table expression that guesses nothing."""
     columns = ", ".join(f"{literal(name)}: {literal(kind)}" for name, kind in types.items())
     return (
         f"read_csv({file_literal(path)}, auto_detect=false, header=false, columns={{{columns}}}, {dialect}, "
@@ -72,7 +72,7 @@ class Workspace:
         return self.all(sql)[0]
 
     def value(self, sql: str) -> Any:
-        """The first cell, or None if there are no rows."""
+        """Return the first cell, or None if there are no rows."""
         rows = self.all(f"{sql} LIMIT 1")
         return rows[0][0] if rows else None
 

@@ -13,11 +13,11 @@ from typing import Any, BinaryIO
 from kgrec.data.facts import as_text
 from kgrec.errors import InvalidInput
 
-from .spreadsheets import guarded
+from .escaping import escaped
 
 
 def write_csv(out: Path | None, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """UTF-8, gzipped if the name ends in .gz. Text stays text in a spreadsheet; numbers stay numbers."""
+    """Write UTF-8, gzipped if the name ends in .gz. In a spreadsheet, text stays text."""
     is_packed = out is not None and out.suffix.lower() == ".gz"
     with destination(out) as file, gzip.open(file, "wb", 6) if is_packed else nullcontext(file) as stream:
         text = io.TextIOWrapper(stream, encoding="utf-8", newline="")
@@ -30,12 +30,12 @@ def write_csv(out: Path | None, header: Sequence[str], rows: Iterable[Sequence[A
 
 
 def cells_of(row: Sequence[Any]) -> list[str]:
-    return ["" if cell is None else guarded(cell) if isinstance(cell, str) else as_text(cell) for cell in row]
+    return ["" if cell is None else escaped(cell) if isinstance(cell, str) else as_text(cell) for cell in row]
 
 
 @contextmanager
 def destination(out: Path | None) -> Iterator[BinaryIO]:
-    """None is standard output. A file appears, or is replaced, only when it is complete."""
+    """Open a file, or standard output for None. A file appears, or is replaced, only when complete."""
     if out is None:
         sys.stdout.flush()
         yield sys.stdout.buffer

@@ -1,1 +1,1 @@
-"""SQL that turns a column of text into ids, numbers and times. Each column is read one way throughout."""
+"""Builds the SQL that turns a column of text into ids, numbers or times."""

@@ -1,4 +1,4 @@
-"""Numbers as people write them: `4.5`, `4,5`, `1.234,50 €`, `$1,234.50`."""
+"""Reads numbers as people write them: `4.5`, `4,5`, `1.234,50 €`, `$1,234.50`."""
 
 from kgrec.files.workspace import literal
 
@@ -14,7 +14,7 @@ PATTERNS = {
 
 
 def number_of(column: Column) -> str:
-    """SQL for each cell's number, or NULL where it has none."""
+    """Return SQL for each cell's number, or NULL where it has none."""
     mark = column.options.decimal
     # Files that separate cells with semicolons come from places where 1.234 is over a thousand.
     is_local = mark == "," or (mark is None and column.table.separator == ";")

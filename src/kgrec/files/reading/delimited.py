@@ -1,4 +1,4 @@
-"""CSV, TSV and their relatives, RecBole's atomic files among them."""
+"""Reads CSV, TSV and their relatives, RecBole's atomic files among them."""
 
 import csv
 from collections import deque
@@ -13,7 +13,7 @@ import duckdb
 from kgrec.errors import InvalidInput, TooLarge
 from kgrec.files import limits
 from kgrec.files.bad_rows import as_line
-from kgrec.files.names import RECBOLE_TYPE
+from kgrec.files.column_names import RECBOLE_TYPE
 from kgrec.files.table import Table
 from kgrec.files.workspace import literal, read_csv
 from kgrec.wording import counted
@@ -74,7 +74,7 @@ def _reader(lines: Iterable[str], separator: str, is_quoted: bool = True, strict
 
 
 def _find_header(loader: Loader, top: list[str]) -> tuple[str, list[str], int]:
-    """The separator, the column names, and how many lines come before the data."""
+    """Return the separator, the column names, and how many lines come before the data."""
     if given := loader.options.header:
         first = next(line for line in top if line.strip())
         return min(SEPARATORS, key=lambda s: abs(len(next(_reader([first], s))) - len(given))), given, 0
@@ -83,7 +83,7 @@ def _find_header(loader: Loader, top: list[str]) -> tuple[str, list[str], int]:
         reader = _reader(top, separator)
         with suppress(csv.Error):
             for cells in reader:
-                has_id, known, width = loader.header_likeness(cells)
+                has_id, known, width = loader.header_score(cells)
                 # Any title has spaces, so they separate columns only if every word is a column's name.
                 if separator != " " or known == width > 1:
                     candidates.append(((has_id, known, width), separator, header_of(cells), reader.line_num))

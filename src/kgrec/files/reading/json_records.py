@@ -1,4 +1,4 @@
-"""JSON and JSON Lines: each object is a row."""
+"""Reads JSON and JSON Lines: each object is a row."""
 
 import json
 import re
@@ -51,7 +51,7 @@ def _lines(loader: Loader, table: Table, source: Source, file: TextIO) -> Iterat
 
 
 def _document(source: Source, file: TextIO) -> list[Any]:
-    """A list of records, an object around one such list, or a single record."""
+    """Read a list of records, an object around one such list, or a single record."""
     if source.path.stat().st_size > limits.JSON_BYTES:
         limit = f"the limit of {limits.JSON_BYTES >> 20} MB for one JSON document"
         raise TooLarge(f"{source.name} is larger than {limit}; save it as JSON Lines.")

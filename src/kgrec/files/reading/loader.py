@@ -1,4 +1,4 @@
-"""What every format's reader shares."""
+"""Loads the rows that a format's reader finds into the workspace."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from typing import Any
 from kgrec.errors import InvalidInput, TooLarge
 from kgrec.files import limits
 from kgrec.files.bad_rows import BadRows
-from kgrec.files.names import ALL_NAMES, ID_NAMES, normal
+from kgrec.files.column_names import ALL_NAMES, ID_NAMES, normal
+from kgrec.files.escaping import trimmed
 from kgrec.files.options import ImportOptions
-from kgrec.files.spreadsheets import tidied
 from kgrec.files.table import Table
 from kgrec.files.workspace import Workspace, literal
 
@@ -38,7 +38,7 @@ class Loader:
     def from_query(self, table: Table, query: str) -> Table:
         """Load a query of (line, c0, ...), without padding, empty rows or repeats of the header."""
         check_width(table.name, len(table.header))
-        cells = (f"{tidied(c) if table.is_edited_by_hand else c} AS {c}" for c in table.cells)
+        cells = (f"{trimmed(c) if table.may_be_untidy else c} AS {c}" for c in table.cells)
         named = zip(table.cells, table.header, strict=True)
         is_header = " AND ".join(
             f"{cell} IS NOT DISTINCT FROM {literal(name)}" for cell, name in named if name
@@ -49,8 +49,8 @@ class Loader:
         )
         return table
 
-    def header_likeness(self, cells: Sequence[str]) -> tuple[bool, int, int]:
-        """Of the rows at the top of a file, the first with the highest likeness is the header."""
+    def header_score(self, cells: Sequence[str]) -> tuple[bool, int, int]:
+        """Of the rows at the top of a file, the first with the highest score is the header."""
         names = {normal(cell) for cell in cells} - {""}
         chosen = {normal(name) for name in self.options.columns.values()}
         if not names & (ID_NAMES | chosen):

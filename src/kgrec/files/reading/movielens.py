@@ -1,4 +1,4 @@
-"""MovieLens as GroupLens publishes it: files without headers, and years inside titles."""
+"""Reads MovieLens as GroupLens publishes it: files without headers, and years inside titles."""
 
 import re
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""N-Triples, the line-based form of RDF."""
+"""Reads N-Triples, the line-based form of RDF."""
 
 import re
 from collections.abc import Iterator
@@ -19,9 +19,7 @@ PROSE = "with a literal too long to be an entity"
 
 
 def read(loader: Loader, source: Source, encoding: str) -> Table:
-    table = Table(
-        source.name, f"N-Triples, {encoding}", ["head", "relation", "tail"], is_edited_by_hand=False
-    )
+    table = Table(source.name, f"N-Triples, {encoding}", ["head", "relation", "tail"], may_be_untidy=False)
     with text.opened(source, encoding) as file:
         return loader.from_rows(table, _rows(loader, table, source, file))
 

@@ -1,4 +1,4 @@
-"""Parquet. Its typed cells become text, so that every format is checked by the same rules."""
+"""Reads Parquet. Its typed cells become text, so that every format is checked by the same rules."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ def read(loader: Loader, source: Source) -> Table:
         texts = [(name, _as_text(f"#{place}", kind)) for place, (name, kind, *_) in enumerate(columns, 1)]
         texts += [(name, text) for name, text in _partitions(source) if name not in dict(texts)]
         header = header_of([name for name, _ in texts])
-        table = Table(source.name, "Parquet", header, unit="row", is_edited_by_hand=False)
+        table = Table(source.name, "Parquet", header, unit="row", may_be_untidy=False)
         cells = ", ".join(f"nullif({text}, '') AS c{place}" for place, (_, text) in enumerate(texts))
         return loader.from_query(table, f"SELECT row_number() OVER () AS line, {cells} FROM {rows}")
     except duckdb.OutOfMemoryException:

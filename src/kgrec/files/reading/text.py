@@ -1,4 +1,4 @@
-"""Bytes into lines of text."""
+"""Turns bytes into lines of text."""
 
 import json
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Spreadsheets: each sheet that has cells is a table."""
+"""Reads spreadsheets: each sheet that has cells is a table."""
 
 import re
 import zipfile
@@ -31,7 +31,7 @@ def read(loader: Loader, source: Source) -> list[Table]:
                     continue
                 header, skipped = loader.options.header, 0
                 if not header:
-                    found = max(top, key=loader.header_likeness)
+                    found = max(top, key=loader.header_score)
                     header, skipped = header_of(found), top.index(found) + 1
                 label = source.name if len(workbook.sheet_names) == 1 else f"{source.name}/{name}"
                 cells = ([n, *map(_text, row[: len(header)])] for n, row in enumerate(rows, 1) if n > skipped)

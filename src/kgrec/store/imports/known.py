@@ -1,4 +1,4 @@
-"""What an import needs to know about the data that is stored already."""
+"""Reads what an import needs to know about the data that is stored already."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -47,7 +47,7 @@ def imported_events(
 
 
 def known_ids(database: Database, with_active_users: bool) -> Iterator[tuple[str, str, str]]:
-    """Stored ids as (kind, role, id).
+    """Yield the stored ids as (kind, role, id).
 
     A role is `active` (has events), `listed` (in the catalogue), `described` (has attributes), `deleted`, or
     `entity` (named by a triple, and so perhaps an item).

@@ -1,4 +1,4 @@
-"""Sets of row ids as runs, so that remembering a million consecutive rows takes two numbers."""
+"""Holds sets of row ids as runs, so that remembering a million consecutive rows takes two numbers."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -32,7 +32,7 @@ def without(runs: Iterable[Run], others: Iterable[Run]) -> Iterator[int]:
 
 
 def covering(runs: Iterable[Run], length: int) -> Iterator[Run]:
-    """Few runs, disjoint and no longer than `length`, that hold every id of the given ones."""
+    """Yield few runs, disjoint and no longer than `length`, that hold every id of the given ones."""
     current = None
     for run in sorted(runs):
         if current and run.first - current.last < length:

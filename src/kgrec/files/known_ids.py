@@ -1,4 +1,4 @@
-"""The ids in the store and in the files together: how well they match, and what the graph covers."""
+"""Compares the ids in the store and in the files: how well they match, and what the graph covers."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ POOR_MATCH = 0.5
 
 
 class KnownIds:
-    """A table of (kind, role, id), with the roles of `known_ids`."""
+    """Holds a table of (kind, role, id), with the roles of `known_ids`."""
 
     def __init__(self, workspace: Workspace, database: Database, has_users_file: bool) -> None:
         self._workspace, self.deleted = workspace, DeletedRows(workspace, database)
@@ -34,7 +34,7 @@ class KnownIds:
         self._workspace.run(f"DELETE FROM {self._table} WHERE {deleted} AND id IN ({ids})")
 
     def ids(self, kind: str, *roles: str) -> str:
-        """A query for the ids that have one of the roles."""
+        """Return a query for the ids that have one of the roles."""
         return f"SELECT id FROM {self._table} WHERE kind = '{kind}' AND role IN {[*roles]}"
 
     def coverage(self) -> Coverage:
@@ -43,7 +43,7 @@ class KnownIds:
         return Coverage(items=self._count(items), in_graph=self._count(in_graph))
 
     def mismatches(self) -> list[str]:
-        """Signs that the files spell the same ids in different ways."""
+        """Return the signs that the files spell the same ids in different ways."""
         return [*self._unlisted("item"), *self._unlisted("user"), *self._unlinked()]
 
     def _unlisted(self, kind: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""What makes an imported event the same event as one that is stored.
+"""Defines what makes an imported event the same event as one that is stored.
 
 An identity is 16 bytes. Stored identities outlive releases, so none of this may ever change its result.
 """
@@ -15,7 +15,7 @@ IS_BY_POSITION = f"starts_with(hex(identity), '{BY_POSITION.hex()}')"
 
 
 def of_text(text: str) -> str:
-    """SQL for the digest that `store.events.identity_of` and `store.triples.identity_of` take."""
+    """Return SQL for the digest that `store.events.identity_of` and `store.triples.identity_of` take."""
     return f"unhex(sha256({text})[:32])"
 
 
@@ -57,18 +57,18 @@ def by_position(rows: str, present: Sequence[str], stored: str) -> str:
 
 
 def for_export() -> str:
-    """SQL for a cell that carries a stored event's identity, tied to the fields that are exported with it."""
+    """Return SQL for a cell that carries an event's identity, tied to the fields exported with it."""
     return f"CASE WHEN event_id IS NULL THEN 'k' || identity || md5({content(CONTENT)})[:8] END"
 
 
 def content(present: Sequence[str]) -> str:
-    """The same text for the same fields, whichever empty columns a file has."""
+    """Return SQL that gives the same text for the same fields, whichever empty columns a file has."""
     spelled = (f"'{position}' || " + name for position, name in enumerate(CONTENT) if name in present)
     return f"concat_ws(chr(31), {', '.join(spelled)})"
 
 
 def _packed(start: str, digest: str, count: str) -> str:
-    """4, 8 and 4 bytes."""
+    """Return SQL that packs three numbers into 4, 8 and 4 bytes."""
     return f"((({start})::UHUGEINT << 96) | (({digest})::UHUGEINT << 32) | {count}::UHUGEINT)::BIT::BLOB"
 
 

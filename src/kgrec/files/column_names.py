@@ -1,4 +1,4 @@
-"""The usual names of columns."""
+"""Lists the usual names of each field's column."""
 
 import re
 

@@ -37,13 +37,13 @@ class Log:
 
     @property
     def rows(self) -> str:
-        """A subquery with `row`, `identity` and every field."""
+        """Return a subquery with `row`, `identity` and every field."""
         cells = (name if name in self.fields else f"NULL::{TYPES[name]} AS {name}" for name in FIELDS)
         return f"(SELECT rowid AS row, {self.identity} AS identity, {', '.join(cells)} FROM {self.table})"
 
 
 class StoredEvents:
-    """What earlier imports stored for the period of some logs, and the identities of deleted events."""
+    """Holds what imports stored for the period of some logs, and the identities of deleted events."""
 
     def __init__(self, workspace: Workspace, database: Database) -> None:
         self._workspace, self._database = workspace, database

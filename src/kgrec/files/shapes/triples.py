@@ -1,43 +1,43 @@
-"""Triples, and the links that say which of their entities are items."""
+"""Prepares triples, and the links that say which of their entities are items."""
 
-from kgrec.files.columns import Mapped
-from kgrec.files.known import KnownIds
+from kgrec.files.columns import MappedTable
+from kgrec.files.known_ids import KnownIds
 from kgrec.files.reading.loader import Loader
 from kgrec.schema import limits
 
 from . import identity
-from .typed import Prepared, Typing
+from .checking import PreparedFile, RowChecker
 
 NOT_AN_ITEM = "entity:"
 
 
-def prepare_links(loader: Loader, mapped: Mapped) -> Prepared:
-    typing = Typing(loader, mapped)
-    typing.add_id("item_id", required=True)
-    typing.add_id("entity_id")
-    typed = typing.good_rows("CASE WHEN entity_id IS NULL THEN 'with no entity' END")
+def prepare_links(loader: Loader, mapped: MappedTable) -> PreparedFile:
+    checker = RowChecker(loader, mapped)
+    checker.add_id("item_id", required=True)
+    checker.add_id("entity_id")
+    typed = checker.good_rows("CASE WHEN entity_id IS NULL THEN 'with no entity' END")
     rows = f"SELECT item_id, regexp_replace(entity_id, '^<(.+)>$', '\\1') AS entity_id FROM {typed}"
-    return typing.prepared(rows, ["item_id", "entity_id"], loader.workspace.count(typed))
+    return checker.prepared(rows, ["item_id", "entity_id"], loader.workspace.count(typed))
 
 
-def prepare(loader: Loader, mapped: Mapped, known: KnownIds, links: list[Prepared]) -> Prepared:
-    typing = Typing(loader, mapped)
+def prepare(loader: Loader, mapped: MappedTable, known: KnownIds, links: list[PreparedFile]) -> PreparedFile:
+    checker = RowChecker(loader, mapped)
     for name in ("head", "relation", "tail"):
-        typing.add_id(name, required=True)
-    typed = typing.good_rows()
+        checker.add_id(name, required=True)
+    typed = checker.good_rows()
     if links:
         linked = " UNION ".join(f"SELECT DISTINCT * FROM ({link.rows})" for link in links)
         typed = loader.workspace.create(_with_item_ids(typed, linked, known))
     deleted = known.ids("item", "deleted")
-    typing.skip(typed, "of deleted items", f"head IN ({deleted}) OR tail IN ({deleted})")
-    typing.skip(
+    checker.skip(typed, "of deleted items", f"head IN ({deleted}) OR tail IN ({deleted})")
+    checker.skip(
         typed, "of deleted users", known.deleted.triples(typed, known.ids("item", "active", "listed"))
     )
     for end in ("head", "tail"):
         known.add("item", "entity", f"SELECT {end} FROM {typed}")
     digest = identity.of_text("concat_ws(chr(31), head, relation, tail)")
     rows = f"SELECT head, relation, tail, {digest} AS identity FROM {typed}"
-    return typing.prepared(rows, ["head", "relation", "tail", "identity"], loader.workspace.count(typed))
+    return checker.prepared(rows, ["head", "relation", "tail", "identity"], loader.workspace.count(typed))
 
 
 def _with_item_ids(typed: str, links: str, known: KnownIds) -> str:

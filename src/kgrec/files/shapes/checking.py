@@ -1,12 +1,11 @@
-"""What the kinds share: typing a table's columns, and setting aside the rows that fail a check."""
+"""Gives a table's columns their types, and sets aside the rows that fail a check."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from kgrec.files.bad_rows import Check, first_failure
-from kgrec.files.cells.column import Column
-from kgrec.files.cells.ids import id_checks, id_of
-from kgrec.files.columns import Mapped
+from kgrec.files.cells.column import Column, id_checks, id_of
+from kgrec.files.columns import MappedTable
 from kgrec.files.reading.loader import Loader
 from kgrec.files.summary import FileSummary
 
@@ -15,10 +14,10 @@ TOTAL = "('total', 'total:', 'totals', 'grand total', 'summe', 'gesamt')"
 
 
 @dataclass
-class Prepared:
+class PreparedFile:
     """A file whose good rows are ready to store."""
 
-    mapped: Mapped
+    mapped: MappedTable
     rows: str  # a workspace query
     count: int
     readings: dict[int, str]  # what each column that is used became
@@ -39,8 +38,8 @@ class Prepared:
         )
 
 
-class Typing:
-    def __init__(self, loader: Loader, mapped: Mapped) -> None:
+class RowChecker:
+    def __init__(self, loader: Loader, mapped: MappedTable) -> None:
         self.loader, self.mapped = loader, mapped
         self.values: dict[str, str] = {}  # SQL for each typed column
         self.checks: list[Check] = []
@@ -61,7 +60,7 @@ class Typing:
         return f"line = {last} AND lower({label}) IN {TOTAL}"
 
     def good_rows(self, skipped: str = "NULL") -> str:
-        """A table of the typed columns, in file order. `skipped` is SQL for a reason to leave a row out."""
+        """Create a table of the good rows, in file order. `skipped` is SQL for a reason to leave one out."""
         workspace, table = self.loader.workspace, self.mapped.table
         values = ", ".join(f'{value} AS "{name}"' for name, value in self.values.items())
         names = ", ".join(f'"{name}"' for name in self.values)
@@ -81,7 +80,7 @@ class Typing:
         (deleted,) = self.loader.workspace.one(f"DELETE FROM {typed} WHERE {condition}")
         self.mapped.table.skipped[reason] += deleted
 
-    def prepared(self, rows: str, columns: list[str], count: int) -> Prepared:
+    def prepared(self, rows: str, columns: list[str], count: int) -> PreparedFile:
         first = self.loader.workspace.all(f"{rows} LIMIT {SAMPLE_ROWS}")
         sample = [{k: v for k, v in zip(columns, row, strict=True) if k != "identity"} for row in first]
-        return Prepared(self.mapped, rows, count, self.readings, sample, columns)
+        return PreparedFile(self.mapped, rows, count, self.readings, sample, columns)
