@@ -120,6 +120,11 @@ def test_deletions_and_merges_survive_a_gained_column(shop, had):
         assert shop.events("user_id value") == [("ana", 5), ("ana", 5), ("dee", 7), ("cy", 8)]
 
 
+def test_a_copy_of_one_file_is_not_paired_with_another_of_the_same_import(shop):
+    shop.load(("log.csv", export_of("timestamp")), ("undated.csv", "user_id,item_id\ncy,oat\ndee,oat\n"))
+    assert outcome(shop.load(export_of("timestamp price", rows=5))) == "1 added, 4 updated"
+
+
 def test_another_log_that_shares_some_pairs_is_not_a_copy(shop):
     shop.load("user_id,item_id\nana,tea\nbo,jam\n")
     assert outcome(shop.load(f"{DATED}ana,tea,5\n")) == "1 added"

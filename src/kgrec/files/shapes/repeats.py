@@ -189,11 +189,11 @@ class _Pairing:
 
     def _pair_leftovers(self) -> None:
         """Deleted and merged events are known only by an identity, made from fields that the log once had."""
-        sources = f"SELECT source FROM {self._stored} SEMI JOIN {self._pairs} USING (identity)"
+        copied = f"SELECT (source, shape) FROM {self._stored} SEMI JOIN {self._pairs} USING (identity)"
         optional = [name for name in self._log.fields if name not in (*IDS, "event_id")]
         for size in reversed(range(len(optional) + 1)):
             for names in combinations(optional, size):
-                self._pair_by_identity([*IDS, *names], f"item_id IS NULL OR source IN ({sources})")
+                self._pair_by_identity([*IDS, *names], f"item_id IS NULL OR (source, shape) IN ({copied})")
 
     def _pair_by_content(self, fields: Sequence[str], which: str) -> None:
         def numbered(rows: str, order: str) -> str:
