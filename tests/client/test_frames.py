@@ -68,6 +68,14 @@ def test_triples_pairs_and_histories_may_be_frames(client, kind):
     assert sorted(item["item_id"] for item in chosen) == items
 
 
+def test_a_negative_quantity_is_a_return(client):
+    client.add_interactions(pd.DataFrame({"user": "lines", "sku": ["drama-1", "drama-2"], "Qty": [2, -1]}))
+    stored = {
+        e["item_id"]: (e["type"], e["value"]) for e in client.list_interactions("lines")["interactions"]
+    }
+    assert stored == {"drama-1": (None, 2), "drama-2": ("return", -1)}
+
+
 def test_the_values_of_numpy_and_pandas_are_taken_anywhere(client):
     client.put_items(pd.DataFrame({"sku": [8001], "shape": [np.array([1, 2])]}).set_index("sku"))
     assert client.get_item(np.float64(8001))["attributes"] == {"shape": [1, 2]}

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
+from itertools import repeat
 from statistics import fmean
 from typing import Any, Protocol
 
@@ -12,7 +13,7 @@ from pydantic import BaseModel
 lazy import narwhals
 
 from kgrec.files.column_names import METADATA_NAME, NAMES, PROSE_WORDS, URL, normal
-from kgrec.schema.records import Item
+from kgrec.schema.records import Event, Item
 
 DETAILS = ("attributes", "metadata")
 LARGEST_EXACT_FLOAT = 2**53
@@ -60,6 +61,13 @@ def records_of(given: Iterable[Any] | Frame, record: type[BaseModel]) -> Iterato
             fields[field] = others.pop(name)
         elif declared.is_required():
             raise ValueError(f"The frame has no {field} column.")
+    if record is Event and (name := _column_for("quantity", others, record)):
+        fields.setdefault("value", quantities := others[name])
+        # Or an export of order lines would store its returns as purchases.
+        fields["type"] = [
+            "return" if isinstance(quantity, int | float) and quantity < 0 else event_type
+            for quantity, event_type in zip(quantities, fields.get("type", repeat(None)), strict=False)
+        ]
     return _items(fields, others) if record is Item else _rows(fields)
 
 
@@ -82,8 +90,6 @@ def _rows(columns: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:
 
 def _column_for(field: str, names: Iterable[str], record: type[BaseModel]) -> str | None:
     groups = [{normal(field)}, *NAMES.get(field, ())]
-    if field == "value":
-        groups += NAMES["quantity"]
     if field == "item_id" and record is Item:
         groups.append({"id"})
     for group in groups:
