@@ -1,9 +1,11 @@
 """After a user is deleted and the home is scrubbed, no byte of it names them."""
 
 import csv
+import os
 from contextlib import closing
 
 import pytest
+from pydantic import SecretStr
 from support.commands import kgrec
 from support.servers import running_postgres, wait_until
 from support.service import in_process, served, started
@@ -130,9 +132,11 @@ def test_what_interrupted_work_left_is_removed(database, settings, holders):
     job = jobs.enqueue(database, "train", {})
     JobFiles(Storage(settings), str(job.id))["snapshot"] = str(snapshots.read(database).user_ids).encode()
     jobs.hand_back(database, jobs.claim(database, 30))
-    for folder in ("scratch", "importing"):
-        (settings.folder(folder) / "left").mkdir()
-        (settings.folder(folder) / "left" / "orders.csv").write_text(FILES["orders.csv"])
+    for name in ("scratch/upload-1", "importing/spill", "exporting/kgrec-1"):
+        (folder := settings.home / name).mkdir(parents=True)
+        (folder / "orders.csv").write_text(FILES["orders.csv"])
+        for path in (folder, folder / "orders.csv"):
+            os.utime(path, (0, 0))
     catalogue.delete(database, "user", USER)
     tidy_versions(database, settings)
     assert holders(settings, *SECRETS) == set() and is_scrubbed(settings)
@@ -167,6 +171,18 @@ def test_a_model_that_was_in_training_during_a_scrub_does_not_bring_the_user_bac
         assert [restarted.reply(user)["source"] for user in ("u298", "u299")] == ["personalized", "popular"]
     tidy_versions(database, api.settings)
     assert holders(api.settings, "u299") == set() and versions.active(database).checksum != checksum
+
+
+def test_the_scrub_reaches_a_remote_store_and_the_homes_copies(sqlite_settings, trained, holders, tmp_path):
+    settings = trained(sqlite_settings).model_copy(update={"bundle_url": SecretStr(f"memory://{tmp_path}")})
+    storage = Storage(settings)
+    with closing(Database.open(settings)) as database:
+        tidy_versions(database, settings)
+        (before,) = storage.names()
+        catalogue.delete(database, "user", "u299")
+        tidy_versions(database, settings)
+    (after,) = storage.names()
+    assert after != before and holders(settings, "u299") == set() != holders(settings, "u298")
 
 
 def test_an_outage_does_not_bring_a_deleted_users_list_back(trained, tmp_path):

@@ -66,7 +66,7 @@ def remove_leftovers(database: Database, settings: Settings, now: float) -> None
     folders, bundles, scratch = (
         folder_names(storage),
         storage.names(),
-        list(settings.folder("scratch").iterdir()),
+        list(settings.folder("scratch").glob("upload-*")),
     )
     unfinished = jobs.unfinished(database)
     finished = {folder_of(job) for job in jobs.newest_first(database, 100) if job.finished_at}
@@ -82,8 +82,7 @@ def remove_leftovers(database: Database, settings: Settings, now: float) -> None
                 storage.delete(name)
     with suppress(FileNotFoundError):  # its process has just finished with it
         _remove(path for path in storage.local.glob(f"{STAGING}*") if path.stat().st_mtime < before)
-        # An export works in such a folder.
-        _remove(path for path in settings.home.glob("kgrec-*/") if _last_written(path) < before)
+        _remove(path for path in settings.folder("exporting").glob("*/") if _last_written(path) < before)
 
 
 def _finish_erasures(database: Database, storage: Storage, revision: int) -> None:

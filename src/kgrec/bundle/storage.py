@@ -69,7 +69,7 @@ class Storage:
 
     def is_older(self, name: str, moment: float) -> bool:
         """Return whether nothing in a folder of the store has been written since a moment."""
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError, NotImplementedError):  # not every file system tells the time
             paths = self.files.find(folder := f"{self.root}/{name}") or [folder]
             return all(self.files.modified(path).timestamp() < moment for path in paths)
         return False
