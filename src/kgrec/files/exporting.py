@@ -28,7 +28,7 @@ TYPES = {"rating": "DOUBLE", "value": "DOUBLE", "timestamp": "DOUBLE", "availabl
 
 def export(database: Database, settings: Settings, kind: ExportKind, out: Path | None, parquet: bool) -> int:
     """Write to a file or to standard output, and return the number of rows."""
-    with temporary_workspace(settings.folder()) as workspace:
+    with temporary_workspace(settings.folder("exporting")) as workspace:
         if kind == ExportKind.embeddings:
             rows, types = _embeddings(workspace, database, settings, "FLOAT" if parquet else "DOUBLE")
         else:
