@@ -57,11 +57,11 @@ class Follower:
         self.live = self._swapper.first(self._head)
 
     def view(self) -> asyncio.Future[View]:
-        """Reflects every write that was acknowledged before this call, or is marked stale."""
+        """Return a view that has every write acknowledged before this call, or else is marked stale."""
         return self._reads.submit(None)
 
     async def profile(self, view: View, user_id: str) -> tuple[Profile, bool]:
-        """The user as of the view, and whether that is stale."""
+        """Return the user as of the view, and whether that is stale."""
         live = view.live
         if profile := live.profiles.current(user_id):
             return profile, view.stale
@@ -110,7 +110,7 @@ class Follower:
         return False
 
     async def _catch_up(self, live: Live) -> None:
-        """Runs to its end even when nobody waits any longer, or a large import would never be taken in."""
+        """Apply the changes. It goes on when nobody waits, or a large import would never be taken in."""
         if not await self._watch.revision() == self._head[:2] == (live.revision, live.stamp):
             update = await asyncio.get_running_loop().run_in_executor(self._threads, live.read_changes)
             live.apply(update)

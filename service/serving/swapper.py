@@ -30,26 +30,26 @@ class Swapper:
         self._grace_until = self._retry_at = self._retry_seconds = 0.0
 
     def first(self, head: Head) -> Live:
-        """The active version. Failing that, the one that running replicas keep, and then popularity."""
-        if live := self._attempt(head):
+        """Load the active version. Failing that, load the one that running replicas keep, or else none."""
+        if live := self._try_to_load(head):
             return live
         retired = [
             v for v in versions.newest_first(self._database) if v.checksum and v.retired_at and not v.active
         ]
         for version in sorted(retired, key=attrgetter("retired_at"), reverse=True):
-            if live := self._attempt(head._replace(version=version.version, checksum=version.checksum)):
+            if live := self._try_to_load(head._replace(version=version.version, checksum=version.checksum)):
                 return live
         return self._load(head._replace(version=None, checksum=None))
 
     async def loaded(self, head: Head) -> Live | None:
-        """The version that the head names. None until it is ready, so ask again."""
+        """Return the version that the head names, or None until it is ready, so ask again."""
         wanted, now = (head.version, head.checksum), time.monotonic()
         if self._loading is None:
             if wanted != self._tried:
                 self._tried, self._retry_seconds, self._grace_until = wanted, 0.0, now + GRACE_SECONDS
             elif now < self._retry_at:
                 return None
-            self._loading = asyncio.get_running_loop().run_in_executor(self._threads, self._attempt, head)
+            self._loading = asyncio.get_running_loop().run_in_executor(self._threads, self._try_to_load, head)
         if now < self._grace_until:
             await asyncio.wait([self._loading], timeout=self._grace_until - now)
         if not self._loading.done():
@@ -60,7 +60,7 @@ class Swapper:
         self._tried = None
         return live
 
-    def _attempt(self, head: Head) -> Live | None:
+    def _try_to_load(self, head: Head) -> Live | None:
         try:
             return self._load(head)
         except Exception as error:

@@ -31,14 +31,14 @@ class Writer:
         self._waiting_events = self._waiting_requests = 0
 
     async def store(self, batch: Sequence[Event]) -> int:
-        """Returns, with the number of new events, once they are durable."""
+        """Store events, and return how many were new once they are durable."""
         with self._admitted(len(batch)):
             return await self._commits.submit(batch)
 
     async def run[**P, R](
         self, write: Callable[Concatenate[Database, P], R], *args: P.args, **kwargs: P.kwargs
     ) -> R:
-        """Any other function of the store that writes."""
+        """Run any other function of the store that writes, in its turn."""
         with self._admitted(0):
             return await self._in_turn(lambda: write(self._database, *args, **kwargs))
 

@@ -5,7 +5,7 @@ import pytest
 from kgrec.errors import Conflict, NotFound
 from kgrec.schema.records import Event, Item
 from kgrec.store import catalogue, counts, events, tables
-from kgrec.store.imports import draft, edits, tally
+from kgrec.store.imports import draft, edits, event_counts
 
 LOG = "user_id,item_id,timestamp\n"
 GRAPH = "head,relation,tail\n"
@@ -31,7 +31,7 @@ def test_undoing_a_repeat_changes_nothing_and_an_undone_file_imports_again(shop)
 
 
 def test_undo_allows_for_what_the_api_does_while_it_counts(any_shop, monkeypatch):
-    database, flush = any_shop.database, tally.Tally.flush
+    database, flush = any_shop.database, event_counts.EventCounts.flush
     summary = any_shop.load("event_id,user_id,item_id\n1,a,x\n2,b,x\n3,c,y\n4,d,y\n")
 
     def flush_then_write(self):
@@ -40,7 +40,7 @@ def test_undo_allows_for_what_the_api_does_while_it_counts(any_shop, monkeypatch
         events.delete(database, "b")
         events.merge(database, "c", "z")
 
-    monkeypatch.setattr(tally.Tally, "flush", flush_then_write)
+    monkeypatch.setattr(event_counts.EventCounts, "flush", flush_then_write)
     assert "2 interactions removed" in any_shop.undo(summary)
     assert any_shop.events() == [("a", "x")]
     any_shop.check_change_log()

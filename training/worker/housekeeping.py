@@ -25,7 +25,7 @@ SWAP_SECONDS = 600.0  # by when every API process has left a version
 
 
 class Housekeeping:
-    """Tidies every hour, and after each job."""
+    """This tidies the home every hour, and after each job."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings

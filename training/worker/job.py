@@ -4,10 +4,12 @@ import logging
 import os
 import sys
 import tempfile
+import time
 import traceback
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from kgrec import logs
 from kgrec.bundle.job_files import JobFiles
@@ -22,13 +24,47 @@ from kgrec.store.jobs import Job, Lease, LeaseLost
 
 from .housekeeping import folder_of
 from .lifeline import when_input_closes
-from .progress import Progress
+
+REPORT_SECONDS = 0.5  # between two reports of progress
 
 log = logging.getLogger("kgrec.training.worker.job")
 
 
+class Progress:
+    """This keeps a running job's stage, time left and curves, as the API shows them."""
+
+    def __init__(self, database: Database, job: Job, lease: Lease) -> None:
+        self._database, self._lease = database, lease
+        # A resumed job goes on with the curves of the attempt before.
+        self._shown: dict[str, Any] = {"stage": None, "curves": job.progress.get("curves", {})}
+        self._stage_start = self._done_at_start = self._sent_at = 0.0
+
+    def report(self, stage: str, done: float) -> None:
+        """Store the stage and the time left. It raises `LeaseLost` once the job has been cancelled."""
+        now = time.monotonic()
+        if stage != self._shown["stage"]:
+            self._stage_start, self._done_at_start, self._sent_at = now, done, 0.0
+        elif now - self._sent_at < REPORT_SECONDS:
+            return
+        pace = (
+            (now - self._stage_start) / (done - self._done_at_start) if done > self._done_at_start else None
+        )
+        self._shown |= {
+            "stage": stage,
+            "progress": round(done, 3),
+            "seconds_left": pace and round(pace * (1 - done), 1),
+        }
+        self._sent_at = now
+        with suppress(Unavailable):  # training can go on while the database is away
+            jobs.report(self._database, self._lease, self._shown)
+
+    def plot(self, curve: str, step: int, value: float) -> None:
+        points = [point for point in self._shown["curves"].get(curve, []) if point[0] < step]
+        self._shown["curves"][curve] = [*points, [step, round(value, 5)]]
+
+
 def run_job(database: Database, settings: Settings, lease: Lease) -> None:
-    """Records how the job ended, unless it was cancelled or taken over."""
+    """Run a job and record how it ended, unless it was cancelled or taken over."""
     job = jobs.get(database, lease.job_id)
     files, progress = JobFiles(Storage(settings), folder_of(job)), Progress(database, job, lease)
     with suppress(LeaseLost):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 
 def when_input_closes(action: Callable[[], object]) -> None:
-    """The parent holds the other end of standard input, which closes however the parent dies."""
+    """Call `action` once standard input closes, which it does however the parent dies."""
 
     def watch() -> None:
         while os.read(0, 1):

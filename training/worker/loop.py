@@ -52,7 +52,7 @@ class Worker:
         # The child exits when its standard input closes, so it cannot outlive a killed worker.
         with subprocess.Popen(self._command(lease), stdin=subprocess.PIPE, start_new_session=True) as child:
             try:
-                self._hold(lease, child)
+                self._keep_lease(lease, child)
             finally:
                 if child.poll() is None:
                     os.killpg(child.pid, signal.SIGKILL)
@@ -70,7 +70,7 @@ class Worker:
             )
             jobs.retry(self._database, lease, f"its process {cause}")
 
-    def _hold(self, lease: Lease, child: subprocess.Popen[bytes]) -> None:
+    def _keep_lease(self, lease: Lease, child: subprocess.Popen[bytes]) -> None:
         """Renew the lease until the child ends. A cancel shows as a lost lease."""
         renewed = time.monotonic()
         while child.poll() is None and not self.stopping.wait(0.1):

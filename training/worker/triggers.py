@@ -20,7 +20,7 @@ WARM_UP_TO = 1.25
 
 
 class Triggers:
-    """Reads all that it goes by from the database, so any number of workers queue one job between them."""
+    """These go only by the database, so any number of workers queue one job between them."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
@@ -49,7 +49,7 @@ class Triggers:
         tried = max(attempts, key=lambda attempt: attempt.created_at, default=None)
         if tried is None:
             return "first data", TrainingRequest()
-        request = _like(active)
+        request = _request_like(active)
         # Publishing is itself one revision.
         if revision > tried.data_revision + isinstance(tried, Version) and self._is_scheduled(tried, now):
             return "schedule", request
@@ -70,8 +70,8 @@ class Triggers:
         return new >= max(NEW_SHARE * before, min(FEWEST_NEW, before), 1)
 
 
-def _like(active: Version | None) -> TrainingRequest:
-    """An automatic training keeps the active version's preset and settings."""
+def _request_like(active: Version | None) -> TrainingRequest:
+    """Return the request for an automatic training, which keeps the active version's preset and settings."""
     if active is None:
         return TrainingRequest()
     request = TrainingRequest.model_validate(active.settings["request"])

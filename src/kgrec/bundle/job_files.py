@@ -24,7 +24,7 @@ class JobFiles:
         return None
 
     def __setitem__(self, name: str, content: bytes) -> None:
-        """Whole or not at all, even if the process is killed."""
+        """Write a file whole or not at all, even if the process is killed."""
         self._files.makedirs(self._folder, exist_ok=True)
         self._files.pipe_file(partial := f"{self._folder}/{name}.partial", content)
         self._files.mv(partial, f"{self._folder}/{name}")

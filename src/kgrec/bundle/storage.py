@@ -21,7 +21,7 @@ STAGING = "staging-"
 
 
 class Storage:
-    """Shared by every API process and worker. Besides bundles, it holds the files of running jobs."""
+    """Every API process and worker shares this. Besides bundles, it holds the files of running jobs."""
 
     def __init__(self, settings: Settings) -> None:
         self._home = settings.folder("bundles")
@@ -63,7 +63,7 @@ class Storage:
         return list(filter(_is_bundle, (Path(path).name for path in self.files.glob(f"{self.root}/*"))))
 
     def delete(self, name: str) -> None:
-        """A process that has the bundle mapped keeps reading it until it lets go."""
+        """Remove a bundle from the store. A process that has it mapped can read it until it lets go."""
         with suppress(FileNotFoundError):
             self.files.rm(f"{self.root}/{name}", recursive=True)
 

@@ -89,7 +89,7 @@ def _rows_of(side_file: Path) -> Iterator[list[str]]:
 
 
 def first_failure(checks: list[Check]) -> str:
-    """SQL for the position of the first check that a row fails."""
+    """Return SQL for the position of the first check that a row fails."""
     cases = " ".join(f"WHEN {check.fails} THEN {position}" for position, check in enumerate(checks))
     return f"(CASE {cases} END)::TINYINT"
 

@@ -77,7 +77,7 @@ class Profiles:
         return profile
 
     def extended(self, profile: Profile, actions: Sequence[Action]) -> Profile:
-        """A profile with events that are not stored. One with no time happened now."""
+        """Return the profile with events that are not stored. One with no time happened now."""
         if not actions:
             return profile
         now = float(int(time.time()) + 1)

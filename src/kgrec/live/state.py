@@ -49,7 +49,7 @@ class Live:
 
     @classmethod
     def open(cls, database: Database, settings: Settings) -> Self:
-        """With the active version, if there is one."""
+        """Load the present data, with the active version if there is one."""
         head = changes.head(database)
         return cls(database, settings, head, Storage(settings).open(head.checksum) if head.checksum else None)
 
@@ -71,7 +71,7 @@ class Live:
         self.revision, self.stamp, self._is_following = update.head.revision, update.head.stamp, True
 
     def load_profiles(self, user_ids: Sequence[str]) -> list[Profile]:
-        """Blocks on the store for users who have changed since training."""
+        """Return the users as they are now. It blocks on the store for those who changed since training."""
         found = {user_id: self.profiles.current(user_id) for user_id in user_ids}
         changed = [user_id for user_id, profile in found.items() if profile is None]
         loaded = {

@@ -13,7 +13,7 @@ ROWS_PER_STATEMENT = 200
 
 
 def pages(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> Iterator[Sequence[Row]]:
-    """In the order of the first column, which is unique, so that few rows are Python objects at once."""
+    """Yield a query's rows a page at a time, in the order of its first column, which must be unique."""
     key = query.selected_columns[0]
     query = first_page = query.order_by(key).limit(PAGE)
     while page := connection.execute(query).all():
@@ -24,7 +24,7 @@ def pages(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> Iter
 def bulk_insert(
     connection: sa.Connection, table: sa.Table, columns: Sequence[str], rows: Iterable[Row]
 ) -> None:
-    """By the driver's fastest route. Call it in a transaction, which a failure must roll back."""
+    """Append rows by the driver's fastest route. Call it in a transaction, which a failure must roll back."""
     quote = connection.dialect.identifier_preparer.quote
     target = f"{quote(table.name)} ({', '.join(map(quote, columns))})"
     driver, errors = connection.connection.driver_connection, connection.dialect.loaded_dbapi.Error

@@ -18,7 +18,7 @@ RECORDS: dict[Kind, type[Item] | type[User]] = {"item": Item, "user": User}
 
 
 def get(database: Database, kind: Kind, key: str) -> dict[str, Any]:
-    """The record, with its number of `events`. One that only events name has empty fields."""
+    """Return a record with its number of `events`. One that only events name has empty fields."""
     with database.read() as connection:
         found = _existing(connection, kind, [key])
     if key not in found:
@@ -55,7 +55,7 @@ def patch_items(database: Database, patches: Sequence[Item]) -> None:
 
 
 def delete(database: Database, kind: Kind, key: str) -> None:
-    """A user's events and merged visitors go with them. An item's events stay in their users' histories."""
+    """Erase a user with their events and merged visitors, or delete an item, whose events stay."""
     missing = NotFound(f"There is no {kind} {key!r}.")
     with database.write() as (connection, revision):
         exists = bool(_existing(connection, kind, [key]))

@@ -15,7 +15,7 @@ from .tables import changes, items, state, versions
 
 
 class Head(NamedTuple):
-    """Where the database stands."""
+    """The database stands at this revision, with this active version."""
 
     revision: int
     stamp: int
@@ -55,7 +55,7 @@ def record(connection: sa.Connection, revision: int, kind: Kind, added_events: M
 
 
 def record_rows(connection: sa.Connection, rows: sa.Select[*tuple[Any, ...]]) -> None:
-    """`record` for rows of (kind, key, revision, added events) that are in the database."""
+    """Do as `record` does for a query's rows of (kind, key, revision, added events)."""
     connection.execute(_record(connection.dialect.name, rows))
     journal.omit(connection)
 
@@ -68,7 +68,7 @@ def _record(dialect: str, rows: sa.Select[*tuple[Any, ...]]) -> sa.Insert:
 
 @cache
 def _record_from_json(dialect: str) -> sa.Insert:
-    """Built once, and one statement for any number of keys, since every write runs it."""
+    """Build once, and for any number of keys, the statement that every write runs."""
     entries_of = sa.func.json_each if dialect == "sqlite" else sa.func.json_each_text
     added = entries_of(sa.bindparam("added", type_=sa.JSON)).table_valued("key", "value")
     count = sa.cast(added.c.value, sa.BigInteger)
@@ -84,7 +84,7 @@ def head(database: Database) -> Head:
 
 
 class Update(NamedTuple):
-    """What has changed since a reader's revision."""
+    """This is what has changed since a reader's revision."""
 
     head: Head
     stamp_then: int | None  # that revision's stamp, or None if the database cannot tell
@@ -114,7 +114,7 @@ def update_since(database: Database, since: int) -> Update:
 
 
 def changed_users(database: Database, since: int) -> list[tuple[str, int]]:
-    """Each user changed after a revision, with the revision that last changed them."""
+    """Return each user who changed after a revision, with the revision that last changed them."""
     with database.connect() as connection:
         return [(key, revision) for key, revision in connection.execute(CHANGED_USERS, {"since": since})]
 

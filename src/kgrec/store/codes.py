@@ -11,7 +11,7 @@ from kgrec.kernels.arrays import Ints
 
 
 class Codes(defaultdict[Any, int]):
-    """Numbers values in order of first appearance."""
+    """This numbers values in order of first appearance."""
 
     def __init__(self, first: Iterable[Any] = ()) -> None:
         super().__init__(count().__next__)
@@ -21,7 +21,7 @@ class Codes(defaultdict[Any, int]):
         return np.fromiter(map(self.__getitem__, values), np.int32, len(values))
 
     def in_sorted_order(self) -> tuple[list[str], Ints]:
-        """The values sorted, and each code's position among them."""
+        """Return the values sorted, and each code's position among them."""
         names = sorted(self)
         position = np.empty(len(names), np.int32)
         position[self.encode(names)] = np.arange(len(names))

@@ -86,7 +86,7 @@ class Database:
 
     @contextmanager
     def connect(self) -> Iterator[sa.Connection]:
-        """A connection on which each statement stands alone."""
+        """Yield a connection on which each statement commits by itself."""
         try:
             with self.engine.connect() as connection:
                 yield connection
@@ -98,19 +98,19 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
-        """Queries that all see the same revision."""
+        """Yield a connection whose queries all see the same revision."""
         with self._begun(self._begin_read) as connection:
             yield connection
 
     @contextmanager
     def transaction(self) -> Iterator[sa.Connection]:
-        """Statements that commit together, without a new revision."""
+        """Yield a connection whose statements commit together, without a new revision."""
         with self._begun(self._begin_write) as connection:
             yield connection
 
     @contextmanager
     def write(self) -> Iterator[tuple[sa.Connection, int]]:
-        """A transaction and its revision. Writers take turns, so revisions commit in order."""
+        """Yield a transaction and its new revision. Writers take turns, so revisions commit in order."""
         with self.transaction() as connection:
             revision, previous = connection.execute(NEXT_REVISION, {"new_stamp": secrets.randbits(63)}).one()
             with journal.entry(connection, revision, previous):
@@ -155,17 +155,17 @@ class Database:
 
 
 def keep_writers_out(connection: sa.Connection) -> int:
-    """Until the transaction ends, and without making a revision. Returns the present one."""
+    """Block other writers until the transaction ends, and return the revision, which stays as it is."""
     return int(connection.execute(sa.select(tables.state.c.revision).with_for_update()).scalar_one())
 
 
 def insert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
-    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    """Return an INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
     return INSERTS[connection.dialect.name](table)
 
 
 def chunks[T](values: Sequence[T]) -> Iterator[Sequence[T]]:
-    """Pieces for an IN list, filled up with repeats: a driver keeps a large statement for each length."""
+    """Yield pieces for an IN list, padded with repeats: a driver keeps a large statement for each length."""
     for start in range(0, len(values), MOST_PARAMETERS):
         piece = list(values[start : start + MOST_PARAMETERS])
         yield piece + piece[-1:] * ((1 << (len(piece) - 1).bit_length()) - len(piece))

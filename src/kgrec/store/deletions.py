@@ -25,7 +25,7 @@ ZONE_SECONDS = 14 * 3600  # how far ahead of UTC a file's local times can be
 
 
 class Digests:
-    """Makes digests under the database's own key."""
+    """This makes digests under the database's own key."""
 
     def __init__(self, connection: sa.Connection) -> None:
         query = sa.select(tables.keys.c.secret).where(tables.keys.c.role == "digest")
@@ -44,7 +44,7 @@ class Digests:
 
 @dataclass(frozen=True)
 class Deletion:
-    """Decides which of a file's rows about one deleted user or item an import may store."""
+    """This decides which of a file's rows about one deleted user or item an import may store."""
 
     digests: Digests
     revision: int

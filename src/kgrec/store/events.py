@@ -47,7 +47,7 @@ def add(database: Database, batches: Sequence[Sequence[Event]]) -> list[int]:
 
 
 def _columns(new: list[Event], identities: Mapping[str, bytes]) -> dict[str, list[Any]]:
-    """Without the empty ones, since a driver takes as long over a null as over a value."""
+    """Return the events' columns, but no empty one: a driver takes as long over a null as over a value."""
     now, fields = time.time(), list(map(vars, new))
     columns = {name: list(map(itemgetter(name), fields)) for name in FIELDS}
     columns["timestamp"] = [now if at is None else at for at in columns["timestamp"]]

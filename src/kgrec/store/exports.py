@@ -18,7 +18,7 @@ VISIBLE = {
 
 
 def rows(database: Database, table: sa.Table, names: Sequence[str]) -> Iterator[Sequence[Any]]:
-    """In the order of the primary key. JSON comes as text."""
+    """Yield a table's visible rows in the order of its primary key, with JSON as text."""
     (key,) = table.primary_key
     columns = [sa.cast(c, sa.Text) if isinstance(c.type, sa.JSON) else c for c in table.c[tuple(names)]]
     query = sa.select(key.label("position"), *columns).where(VISIBLE[table.name])

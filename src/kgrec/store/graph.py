@@ -17,7 +17,7 @@ ENDS = {True: (triples.c.head, triples.c.tail), False: (triples.c.tail, triples.
 
 
 def arms_of(database: Database, item_id: str, among: Sequence[str] | None = None) -> list[Arm]:
-    """With `among`, only those ids can be peers."""
+    """Return an item's triples, each with the items that share it. `among` limits those to some ids."""
     given = {"item_id": item_id, "among": among}
     with database.read() as connection:
         return [
@@ -50,7 +50,7 @@ def _arms(outgoing: bool, is_among: bool) -> sa.Select[*tuple[Any, ...]]:
 
 
 def count_items_in_graph(database: Database) -> int:
-    """The items that have an attribute or a triple."""
+    """Count the items that have an attribute or a triple."""
     in_a_triple = (sa.exists().where(end == changes.c.key, triple_is_visible) for end in ENDS[True])
     query = existing("item", sa.func.count()).where(
         sa.or_(sa.cast(items.c.attributes, sa.Text) != "{}", *in_a_triple)

@@ -55,7 +55,7 @@ def enqueue(
     """Queue a job, or return a like one that is waiting. An automatic job also gives way to a running one."""
     with database.transaction() as connection:
         revision = keep_writers_out(connection)
-        for job in _where(connection, UNFINISHED, jobs.c.kind == kind):
+        for job in _jobs_where(connection, UNFINISHED, jobs.c.kind == kind):
             is_like = job.state == "queued" and job.trigger == "requested" and job.request == request
             if is_like or trigger != "requested":
                 return job
@@ -66,7 +66,7 @@ def enqueue(
 
 def get(database: Database, job_id: int) -> Job:
     with database.connect() as connection:
-        if found := _where(connection, jobs.c.id == job_id):
+        if found := _jobs_where(connection, jobs.c.id == job_id):
             return found[0]
     raise NotFound(f"There is no job {job_id}.")
 
@@ -79,7 +79,7 @@ def newest_first(database: Database, limit: int, kind: JobKind | None = None) ->
 
 def unfinished(database: Database) -> list[Job]:
     with database.connect() as connection:
-        return _where(connection, UNFINISHED)
+        return _jobs_where(connection, UNFINISHED)
 
 
 def count_by_state(database: Database) -> dict[str, int]:
@@ -96,12 +96,12 @@ def cancel(database: Database, job_id: int) -> Job:
 
 
 def claim(database: Database, seconds: float) -> Lease | None:
-    """The oldest job that nobody holds. Jobs of one kind run one at a time, so versions come in order."""
+    """Take the oldest job that nobody holds. Jobs of one kind take turns, so versions come in order."""
     if not unfinished(database):
         return None
     with database.transaction() as connection:
         keep_writers_out(connection)
-        now, waiting = _now(connection), _where(connection, UNFINISHED)
+        now, waiting = _now(connection), _jobs_where(connection, UNFINISHED)
         busy = {job.kind for job in waiting if (job.lease_until or 0) > now}
         for job in (job for job in waiting if job.kind not in busy):
             this = sa.update(jobs).where(jobs.c.id == job.id, UNFINISHED)
@@ -130,7 +130,7 @@ def report(database: Database, lease: Lease, progress: dict[str, Any]) -> None:
 
 
 def succeed(connection: sa.Connection, lease: Lease, result: dict[str, Any]) -> None:
-    """Call it in the transaction that publishes the result, which a lost lease then rolls back."""
+    """Finish a job in the transaction that publishes its result, which a lost lease then rolls back."""
     _update(connection, lease, **_ended("succeeded", result=result))
 
 
@@ -145,7 +145,7 @@ def retry(database: Database, lease: Lease, cause: str) -> None:
 
 
 def hand_back(database: Database, lease: Lease) -> None:
-    """For a worker that is shutting down. It does not count as an attempt."""
+    """Queue the job again for a worker that is shutting down. It does not count as an attempt."""
     result = {"handed_back": get(database, lease.job_id).result.get("handed_back", 0) + 1}
     with database.connect() as connection:
         _update(connection, lease, state="queued", lease_until=None, result=result)
@@ -161,7 +161,7 @@ def redact_imports(database: Database) -> None:
     """Keep only the counts of finished imports: samples, warnings, errors and names quote their files."""
     has_files = sa.func.json_array_length(jobs.c.request["files"]) > 0
     with database.transaction() as connection:
-        for job in _where(connection, jobs.c.kind == "import", ~UNFINISHED, has_files):
+        for job in _jobs_where(connection, jobs.c.kind == "import", ~UNFINISHED, has_files):
             result = {
                 name: job.result[name] for name in job.result.keys() & {"import_id", "outcomes", "coverage"}
             }
@@ -189,7 +189,7 @@ def _ended(how: JobState, **more: Any) -> dict[str, Any]:
     return {"state": how, "finished_at": time.time(), "lease_until": None, **more}
 
 
-def _where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Job]:
+def _jobs_where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Job]:
     return [
         Job(**row)
         for row in connection.execute(sa.select(jobs).where(*conditions).order_by(jobs.c.id)).mappings()
@@ -197,7 +197,7 @@ def _where(connection: sa.Connection, *conditions: sa.ColumnElement[bool]) -> li
 
 
 def _now(connection: sa.Connection) -> float:
-    """Leases go by the database's clock, since workers' clocks may disagree."""
+    """Return the database's time, which leases go by, since workers' clocks may disagree."""
     if connection.dialect.name == "sqlite":
         return time.time()
     return float(connection.execute(sa.select(sa.extract("epoch", sa.func.clock_timestamp()))).scalar_one())

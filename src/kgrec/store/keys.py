@@ -18,7 +18,7 @@ class Keys(NamedTuple):
 
 
 def load(database: Database, settings: Settings) -> Keys:
-    """Keys from the settings, or else ones generated once and kept in the database, so replicas agree."""
+    """Return the settings' keys, or else ones generated once and kept in the database, so replicas agree."""
     with database.connect() as connection:
         query = sa.select(keys.c.role, keys.c.secret).where(keys.c.role.in_(Keys._fields))
         if len(stored := dict(connection.execute(query).all())) < len(Keys._fields):

@@ -13,7 +13,7 @@ from .tables import events, import_edits, is_published, staged_counts, staged_re
 def taken_identities(
     connection: sa.Connection, revision: int, table: sa.Table, identities: Sequence[bytes]
 ) -> set[bytes]:
-    """Those of the API's identities that are stored already, and now stay whatever becomes of any import.
+    """Return those of the API's identities that are stored. They now stay, whatever becomes of an import.
 
     A row that is only staged gives way, since its import may yet be abandoned.
     """

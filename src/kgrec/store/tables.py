@@ -46,7 +46,7 @@ imports = sa.Table(
 
 
 def is_published(table: sa.Table) -> sa.ColumnElement[bool]:
-    """True for rows from the API, and for those of finished imports."""
+    """Return a condition that holds for rows from the API, and for those of finished imports."""
     finished = sa.select(imports.c.id).where(imports.c.state == sa.literal_column("'imported'"))
     return table.c.import_id.is_(None) | table.c.import_id.in_(finished)
 
@@ -75,7 +75,7 @@ events = sa.Table(
 event_is_visible = events.c.item_id.is_not(None) & is_published(events)
 
 
-def _described(name: str, key: str, *extra: sa.Column[bool] | sa.Column[str]) -> sa.Table:
+def _catalogue_table(name: str, key: str, *extra: sa.Column[bool] | sa.Column[str]) -> sa.Table:
     return sa.Table(
         name,
         schema,
@@ -88,8 +88,8 @@ def _described(name: str, key: str, *extra: sa.Column[bool] | sa.Column[str]) ->
     )
 
 
-users = _described("users", "user_id")
-items = _described(
+users = _catalogue_table("users", "user_id")
+items = _catalogue_table(
     "items", "item_id", sa.Column("available", sa.Boolean, nullable=False), sa.Column("group_id", sa.Text)
 )
 
@@ -202,7 +202,7 @@ staged_counts = sa.Table(
 
 
 def existing(kind: str, *columns: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, ...]]:
-    """Selects from the users or items that exist, out of `changes` and their own table.
+    """Select from the users or items that exist, out of `changes` and their own table.
 
     One that only events name exists too. New events bring back a deleted user, but not an item.
     """

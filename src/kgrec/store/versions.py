@@ -14,7 +14,7 @@ from .tables import state, versions
 
 @dataclass(frozen=True, kw_only=True)
 class Trained:
-    """What a training run reports of itself."""
+    """A training run reports this of itself."""
 
     checksum: str | None
     data_revision: int
@@ -58,7 +58,7 @@ def active(database: Database) -> Version | None:
 
 
 def choice(connection: sa.Connection) -> tuple[int | None, bool]:
-    """The active version, and whether it is held: someone rolled back to it, and has asked for none since."""
+    """Return the active version, and whether it is held: someone rolled back to it, and it has stayed."""
     version, held = connection.execute(sa.select(state.c.active_version, state.c.held)).one()
     return version, held
 
@@ -76,7 +76,7 @@ def publish(connection: sa.Connection, trained: Trained) -> int:
 
 
 def activate(database: Database, number: int) -> None:
-    """Going back to an older version also holds it against automatic training."""
+    """Make a version the active one. Going back to an older one also holds it against automatic training."""
     with database.write() as (connection, _):
         bundles = dict(connection.execute(sa.select(versions.c.version, versions.c.checksum)).all())
         if number not in bundles:

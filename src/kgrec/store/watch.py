@@ -24,7 +24,7 @@ def open_watch(database: Database) -> Watch:
 
 
 class SqliteWatch:
-    """Runs on the loop itself: under a write-ahead log it waits for no writer, and takes microseconds."""
+    """This runs on the loop itself: under a write-ahead log, a read waits for no writer."""
 
     def __init__(self, database: Database) -> None:
         self._connection = sqlite3.connect(str(database.url.database), timeout=0)

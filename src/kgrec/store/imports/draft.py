@@ -12,7 +12,7 @@ from kgrec.store.changes import CHANGED_USERS, Kind
 from kgrec.store.tables import events, import_claims, import_edits, imports
 
 from . import records, rows
-from .tally import Tally, publish_counts
+from .event_counts import EventCounts, publish_counts
 from .turn import Turn
 
 UNDOABLE_IMPORTS = 50
@@ -29,12 +29,12 @@ class Draft:
 
     def add_rows(self, table: sa.Table, columns: Sequence[str], batches: Iterable[list[rows.Row]]) -> int:
         """Stage events or triples, and return how many were new."""
-        tally, total = Tally(self._turn, self.id), 0
+        counts, total = EventCounts(self._turn, self.id), 0
         for added in rows.stage(self._turn, self.id, table, columns, batches):
             total += len(added)
             if table is events:
-                tally.add(added)
-        tally.flush()
+                counts.add(added)
+        counts.flush()
         self._changes_something |= total > 0
         return total
 

@@ -33,7 +33,7 @@ def nested(kind: str, fields: Fields) -> dict[str, Any]:
 
 
 def merged(kind: str, stored: Fields | None, given: Fields) -> tuple[Fields, Edit]:
-    """The stored fields with the given ones laid over them."""
+    """Return the stored fields with the given ones laid over them, and the edit that this makes."""
     before = BLANK[kind] if stored is None else stored
     # A column that was metadata may now be an attribute, or the reverse.
     names = {field.partition(".")[2] for field in given} - {""}
@@ -45,14 +45,14 @@ def merged(kind: str, stored: Fields | None, given: Fields) -> tuple[Fields, Edi
 
 
 def reverted(kind: str, stored: Fields, edit: Edit, later: list[Edit]) -> Fields | None:
-    """The fields without one edit, or None if nothing is left of the record.
+    """Return the fields without one edit, or None if nothing is left of the record.
 
     A field that a later import also supplied stays, and that import inherits the old value, for its own undo.
     """
     fields = dict(stored)
     for field, (before, after) in edit["changed"].items():
-        if heir := next((other for other in later if field in other["supplied"]), None):
-            inherited = heir["changed"].setdefault(field, [after, after])
+        if successor := next((other for other in later if field in other["supplied"]), None):
+            inherited = successor["changed"].setdefault(field, [after, after])
             if inherited[0] == after:
                 inherited[0] = before
         elif fields.get(field) == after:  # otherwise it was set through the API since

@@ -26,7 +26,7 @@ class Merge(NamedTuple):
 
 
 def stored_fields(connection: sa.Connection, kind: Kind, keys: Sequence[str]) -> dict[str, Fields | None]:
-    """The fields of those keys that have a row. A deleted one has None."""
+    """Return the fields of those keys that have a row. A deleted one has None."""
     table = TABLES[kind]
     return {
         row[f"{kind}_id"]: None if row["deleted"] else flat(row)

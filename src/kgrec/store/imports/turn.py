@@ -32,7 +32,7 @@ SQLITE_RETRY_SECONDS = 0.11  # a writer that waits for SQLite's lock tries again
 
 
 class Turn:
-    """The right to stage. The system takes it back from a process that dies."""
+    """Its holder alone may stage rows. The system takes that right back from a process that dies."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -40,7 +40,7 @@ class Turn:
 
     @contextmanager
     def step(self, alone: bool = True) -> Iterator[sa.Connection]:
-        """A short transaction that leaves room for the API's writes. `alone` keeps them out meanwhile."""
+        """Yield a short transaction that leaves room for the API's writes. `alone` blocks them meanwhile."""
         time.sleep(max(0.0, self._resume_at - time.monotonic()))
         started = time.monotonic()
         with self.database.transaction() as connection:
@@ -93,7 +93,7 @@ def take_turn(database: Database, report: Report) -> Iterator[Turn]:
 
 @contextmanager
 def _lock(database: Database) -> Iterator[Callable[[], bool]]:
-    """Yields a function that tries to take the lock, which is released at the end."""
+    """Yield a function that tries to take the lock, which is released at the end."""
     if database.is_sqlite:
         lock = FileLock(f"{database.url.database}.import.lock", blocking=False)
 

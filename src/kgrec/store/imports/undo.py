@@ -14,16 +14,16 @@ from kgrec.store.tables import events, import_claims, import_edits, imports, tri
 
 from .draft import UNDOABLE_IMPORTS, oldest_undoable
 from .edits import Edit, nested, reverted
+from .event_counts import EventCounts, publish_counts
 from .records import stored_fields
 from .runs import Run, covering
-from .tally import Tally, publish_counts
 from .turn import BATCH_ROWS, Turn
 
 ROWS_PER_STATEMENT = 100  # the cost of one more statement, in rows
 
 
 def undo(turn: Turn, import_id: int) -> Counter[tuple[str, str]]:
-    """Returns counts by (table, "removed" or "restored"). The turn's sweep then deletes the hidden rows."""
+    """Hide an import, and return counts by (table, "removed" or "restored"). A sweep deletes its rows."""
     _check(turn, import_id)
     for table in (events, triples):
         _hand_over_shared_rows(turn, import_id, table)
@@ -31,12 +31,12 @@ def undo(turn: Turn, import_id: int) -> Counter[tuple[str, str]]:
     # Events are counted in a snapshot, which holds up no writer; only changed users are counted again.
     with turn.database.read() as snapshot:
         counted_at = snapshot.execute(sa.select(tables.state.c.revision)).scalar_one()
-        tally = Tally(turn, import_id, sign=-1)
+        counts = EventCounts(turn, import_id, sign=-1)
         for owned in _owned(snapshot, import_id, events):
             pairs = snapshot.execute(sa.select(events.c.user_id, events.c.item_id).where(owned)).all()
-            tally.add(pairs)
+            counts.add(pairs)
             done["events", "removed"] += len(pairs)
-        tally.flush()
+        counts.flush()
         for owned in _owned(snapshot, import_id, triples):
             done["triples", "removed"] += snapshot.execute(
                 sa.select(sa.func.count()).where(owned)
@@ -69,7 +69,7 @@ def _claims(table: sa.Table) -> sa.Select[int, int, int]:
 
 
 def _owned(connection: sa.Connection, import_id: int, table: sa.Table) -> list[sa.ColumnElement[bool]]:
-    """Conditions that each select a batch of the rows that stand or fall with an import."""
+    """Return conditions that each select a batch of the rows that stand or fall with an import."""
     claims = connection.execute(_claims(table).where(import_claims.c.import_id == import_id))
     return [
         table.c.id.between(*run) & (table.c.import_id == import_id)
@@ -95,14 +95,14 @@ def _hand_over_shared_rows(turn: Turn, import_id: int, table: sa.Table) -> None:
         with turn.step() as connection:
             moved = 0
             while shared and moved < BATCH_ROWS:
-                heir, first, last = shared.pop()
+                successor, first, last = shared.pop()
                 owned = table.c.id.between(first, last) & (table.c.import_id == import_id)
-                connection.execute(sa.update(table).where(owned).values(import_id=heir))
+                connection.execute(sa.update(table).where(owned).values(import_id=successor))
                 moved += last - first + ROWS_PER_STATEMENT
 
 
 def _correct_counts(snapshot: sa.Connection, connection: sa.Connection, import_id: int, since: int) -> int:
-    """Allow for events deleted, merged or sent again since the snapshot. Returns how many the import lost."""
+    """Allow for events deleted, merged or sent again since the snapshot. Return how many the import lost."""
     differences: Counter[tuple[str, str]] = Counter()
     pairs = sa.select(events.c.user_id, events.c.item_id).where(events.c.import_id == import_id)
     for user_ids in chunks(connection.scalars(changes.CHANGED_USERS, {"since": since}).all()):

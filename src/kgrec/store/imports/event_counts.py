@@ -16,7 +16,7 @@ from .turn import BATCH_ROWS, Turn
 MOST_KEYS = 1_200_000  # about 150 MB
 
 
-class Tally:
+class EventCounts:
     def __init__(self, turn: Turn, import_id: int, sign: int = 1) -> None:
         self._turn, self._import_id, self._sign = turn, import_id, sign
         self._counts: dict[str, Counter[str]] = {"user": Counter(), "item": Counter()}
