@@ -17,7 +17,7 @@ from kgrec.schema.records import Event, User
 from kgrec.settings import Settings
 from kgrec.store import catalogue, erasures, events, jobs, snapshots, versions
 from kgrec.store.database import Database
-from kgrec.training.worker.housekeeping import tidy_versions
+from kgrec.training.worker.housekeeping import Housekeeping, tidy_versions
 
 USER, NAME, MAIL, ORDER = "qz-7731", "Zelda Quince", "zq@example.org", "ord-qz55"
 VISITOR, VISITOR_MAIL, OLD_MAIL, BLOG = "anon-x91k", "x91k@example.org", "zq@old.example", "quince.example"
@@ -140,6 +140,23 @@ def test_what_interrupted_work_left_is_removed(database, settings, holders):
     catalogue.delete(database, "user", USER)
     tidy_versions(database, settings)
     assert holders(settings, *SECRETS) == set() and is_scrubbed(settings)
+
+
+def test_a_later_import_keeps_its_result_and_the_bad_rows_of_others(sqlite_settings, holders, tmp_path):
+    (path := tmp_path / "log.csv").write_text(f"user_id,item_id,rating\n{USER},tea,x\nbo,tea,y\ncy,tea,4\n")
+    with closing(Database.open(sqlite_settings)) as database:
+        (housekeeping := Housekeeping(database, sqlite_settings)).run_if_due(None)
+        events.add(database, [[Event(user_id=USER, item_id="tea")]])
+        catalogue.delete(database, "user", USER)
+        job = jobs.enqueue(database, "import", {"files": ["log.csv"]})
+        jobs.fail(database, jobs.claim(database, 30), "'y' is not a number.")
+        housekeeping.run_if_due("import")
+        assert jobs.get(database, job.id).error == "'y' is not a number."
+        housekeeping.run_if_due("train")
+        assert jobs.get(database, job.id).error == jobs.REDACTED
+        kgrec(sqlite_settings, "import", path, "--skip-bad-rows")
+        housekeeping.run_if_due("train")
+    assert holders(sqlite_settings, USER, "bo,tea,y") == {("bad-rows/import-1.csv", "bo,tea,y")}
 
 
 def test_a_user_whose_history_was_cleared_is_erased_although_not_found(empty_api, database, holders):

@@ -222,5 +222,5 @@ def test_an_upload_is_imported_as_a_job(empty_api, database):
     assert upload([log], '{"columns": {"who": "x"}}', status=422).startswith("options: columns: 'who'")
     assert "1 added" in upload([log, items], '{"columns": {"user_id": "Kunde"}}').result["text"]
     assert empty_api.reply("bo")["items"] == [{"item_id": "tea", "title": "Green tea", "score": 1}]
-    Housekeeping(database, empty_api.settings).run_if_due(after_job=True)
+    Housekeeping(database, empty_api.settings).run_if_due(after_job="import")
     assert not list(empty_api.settings.home.parent.rglob("*.csv"))

@@ -9,6 +9,7 @@ from pathlib import Path
 from kgrec.bundle.job_files import JobFiles, folder_names
 from kgrec.bundle.storage import STAGING, Storage, name_of
 from kgrec.errors import Conflict
+from kgrec.schema.replies import JobKind
 from kgrec.settings import Settings
 from kgrec.store import deletions, erasures, jobs, versions
 from kgrec.store.database import Database
@@ -25,16 +26,18 @@ SWAP_SECONDS = 600.0  # by when every API process has left a version
 
 
 class Housekeeping:
-    """This tidies the home every hour, and after each job."""
+    """This tidies the home every hour, and after each training."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
         self._ran_at = -SECONDS_BETWEEN
 
-    def run_if_due(self, after_job: bool) -> None:
-        if after_job or time.monotonic() - self._ran_at >= SECONDS_BETWEEN:
+    def run_if_due(self, after_job: JobKind | None) -> None:
+        if after_job == "train" or time.monotonic() - self._ran_at >= SECONDS_BETWEEN:
             self._ran_at = time.monotonic()
             tidy_versions(self._database, self._settings)
+        elif after_job:  # a scrub now could redact an import's result before anyone has read it
+            remove_leftovers(self._database, self._settings, time.time())
 
 
 def folder_of(job: Job) -> str:
@@ -99,18 +102,16 @@ def _finish_erasures(database: Database, storage: Storage, revision: int) -> Non
 
 def _tidy_bad_rows(database: Database, settings: Settings, has_new_erasures: bool) -> None:
     """A bad row may be anyone's, so an erasure empties all. A later import may add those of deleted users."""
-
-    def erased_among(words: Iterable[str]) -> set[str]:
-        with database.connect() as connection:
-            return {
-                key for key, found in deletions.find(connection, "user", words).items() if not found.is_back
-            }
-
     for path in settings.folder("bad-rows").iterdir():
         if time.time() - path.stat().st_mtime > BAD_ROWS_SECONDS:
             path.unlink(missing_ok=True)
-        elif has_new_erasures or erased_among(bad_rows.words_in(path)):
+        elif has_new_erasures:
             bad_rows.redact(path)
+        else:
+            with database.connect() as connection:
+                found = deletions.find(connection, "user", bad_rows.words_in(path))
+            if erased := {user_id for user_id, deletion in found.items() if not deletion.is_back}:
+                bad_rows.redact(path, erased)
 
 
 def _give_way(stage: str, done: float) -> None:

@@ -39,7 +39,7 @@ class Worker:
                 if lease := jobs.claim(self._database, self._settings.lease_seconds):
                     with suppress(LeaseLost):
                         self._supervise(lease)
-                self._housekeeping.run_if_due(after_job=bool(lease))
+                self._housekeeping.run_if_due(lease and jobs.get(self._database, lease.job_id).kind)
                 heartbeat.beat(self._settings)
                 complaint = None
             except (KgrecError, OSError) as error:

@@ -69,17 +69,24 @@ class BadRows:
 def words_in(side_file: Path) -> Iterator[str]:
     """Yield whatever may be an id in a side file's rows."""
     for *_, row in _rows_of(side_file):
-        for cell in CELL_ENDS.split(row):
-            yield from (cell.strip(), *cell.split())
+        yield from _words(row)
 
 
-def redact(side_file: Path) -> None:
-    """Keep only the place of each bad row. The file keeps its age, which decides when it is removed."""
-    before = side_file.stat()
-    places = [(*row[:3], "removed when a user was erased", "") for row in _rows_of(side_file)]
+def redact(side_file: Path, ids: set[str] | None = None) -> None:
+    """Keep only the place of each bad row, or of those that have one of the ids."""
+    before = side_file.stat()  # its age decides when it is removed
+    rows = [
+        row if ids and ids.isdisjoint(_words(row[-1])) else [*row[:3], "removed when a user was erased", ""]
+        for row in _rows_of(side_file)
+    ]
     with side_file.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([HEADER, *places])
+        csv.writer(file).writerows([HEADER, *rows])
     os.utime(side_file, (before.st_atime, before.st_mtime))
+
+
+def _words(row: str) -> Iterator[str]:
+    for cell in CELL_ENDS.split(row):
+        yield from (cell.strip(), *cell.split())
 
 
 def _rows_of(side_file: Path) -> Iterator[list[str]]:
