@@ -3,13 +3,14 @@
 import torch
 import torch.nn.functional as F
 from torch import nn
-from torch_geometric.nn import MessagePassing
-from torch_geometric.utils import dropout_edge, softmax
+from torch_geometric.utils import dropout_edge, scatter, softmax
 
 
-class PlainNetwork(MessagePassing):
+class PlainNetwork(nn.Module):
+    """It gathers and scatters as PyG's MessagePassing would, which PyG 2.8 cannot build on Python 3.15."""
+
     def __init__(self, node_count, relation_count, d):
-        super().__init__(aggr="add")
+        super().__init__()
         self.nodes, self.relations = nn.Embedding(node_count, d), nn.Embedding(relation_count, d)
         self.transform, self.norm = nn.Linear(d, d), nn.LayerNorm(d)
         self.score = nn.Sequential(nn.Linear(3 * d, 16), nn.LeakyReLU(0.2), nn.Linear(16, 1))
@@ -18,12 +19,11 @@ class PlainNetwork(MessagePassing):
     def forward(self, edge_index, edge_type):
         e, r = self.nodes.weight, self.relations.weight
         refined, r = self.norm(e + self.transform(e)), self.norm(r + self.transform(r))
-        heard = self.propagate(edge_index, e=e, refined=refined, relation=r.index_select(0, edge_type))
-        return F.leaky_relu(self.w1(e + heard)) + F.leaky_relu(self.w2(e * heard))
-
-    def message(self, e_j, refined_i, refined_j, relation, index, size_i):
-        scores = self.score(torch.cat([refined_i, refined_j, relation], dim=1))
-        return softmax(scores, index, num_nodes=size_i) * e_j
+        tails, heads = edge_index
+        ends = refined.index_select(0, heads), refined.index_select(0, tails), r.index_select(0, edge_type)
+        shares = softmax(self.score(torch.cat(ends, dim=1)), heads, num_nodes=len(e))
+        e_n = scatter(shares * e.index_select(0, tails), heads, dim_size=len(e))
+        return F.leaky_relu(self.w1(e + e_n)) + F.leaky_relu(self.w2(e * e_n))
 
 
 def plain_step(graph, plan, objective):

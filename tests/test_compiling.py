@@ -3,7 +3,7 @@ import sys
 
 CALLEE = """
 from factor import FACTOR
-from kgrec.compiling import kernel
+from kgrec.kernels.compiling import kernel
 
 @kernel()
 def number():
@@ -11,7 +11,7 @@ def number():
 """
 CALLER = """
 from callee import number
-from kgrec.compiling import kernel
+from kgrec.kernels.compiling import kernel
 
 @kernel()
 def doubled():

@@ -1,16 +1,14 @@
 """From a snapshot to the parts of a bundle. It needs no database."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
 from kgrec.bundle.data import data_part
 from kgrec.bundle.format import Part
-from kgrec.bundle.parts import DATA, GROUPS, RATINGS
+from kgrec.bundle.parts import DATA, RATINGS, model_of
 from kgrec.data.feedback import Feedback
-from kgrec.data.history import without_future_dates
-from kgrec.data.scale import Scale, infer_scale
+from kgrec.data.scale import scale_of
 from kgrec.data.snapshot import Snapshot
 from kgrec.errors import Conflict
 from kgrec.schema.event_types import EventType
@@ -20,8 +18,6 @@ from .engine import distributed
 from .engine.run import Diverged, Outcome, Run, Skipped
 from .ranking import Earlier, train_ranking
 from .ratings.fit import fit_ratings
-
-STARS = Scale(1.0, 5.0)  # for ratings that start to arrive after training
 
 
 def train(
@@ -38,13 +34,13 @@ def train(
     if not len(snapshot.log.events):
         raise Conflict("There are no interactions to train on: run `kgrec import` first.")
     active, recipes, outcome = active or {}, request.recipes(), Outcome()
-    believed = replace(snapshot, log=without_future_dates(snapshot.log))
+    feedback = Feedback(snapshot.type_names, event_types or {})
+    counted, scale = snapshot.counted(feedback), scale_of(snapshot.log.events.ratings, declared_scale)
+    if not len(counted.log.events):
+        raise Conflict("There is nothing to train on: every event is an impression, or has been undone.")
     skipped = dict(active[DATA].info["skipped"]) if active and request.only == "ranking" else {}
     if request.only != "ratings":
-        feedback = Feedback(snapshot.type_names, event_types or {})
-        ratings = snapshot.log.events.ratings
-        scale = infer_scale(ratings, declared_scale) if np.isfinite(ratings).any() else STARS
-        train_ranking(believed, recipes.ranking, feedback, scale, earlier, run, outcome)
+        train_ranking(counted, recipes.ranking, feedback, scale, earlier, run, outcome)
     if distributed.rank() > 0:
         return outcome
 
@@ -55,7 +51,7 @@ def train(
     if not keeps_ratings:
         try:
             with outcome.timed("ratings"):
-                fitted = fit_ratings(believed, recipes.ratings, run, declared_scale)
+                fitted = fit_ratings(counted, recipes.ratings, run, declared_scale)
             outcome.parts[RATINGS] = fitted.part
             outcome.metrics |= fitted.metrics
             outcome.notes += fitted.notes
@@ -69,8 +65,8 @@ def train(
             raise Diverged(name)
 
     for group, is_kept in (("ranking", request.only == "ratings"), ("ratings", keeps_ratings)):
-        if is_kept and GROUPS[group][0] in active:
-            outcome.parts |= {name: active[name] for name in GROUPS[group]}
+        if is_kept and (kept := {name: part for name, part in active.items() if model_of(name) == group}):
+            outcome.parts |= kept
             outcome.notes.append(f"The model for {group} was carried over.")
-    outcome.parts[DATA] = data_part(snapshot, skipped)
+    outcome.parts[DATA] = data_part(snapshot, feedback, scale, skipped)
     return outcome

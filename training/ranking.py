@@ -1,26 +1,28 @@
 """Trains everything that ranks: ML-KDGATMoco, and the default model around it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kgrec.bundle.format import Part
-from kgrec.bundle.parts import AUTO, CONTENT, KDGAT
+from kgrec.bundle.parts import CONTENT, KDGAT, RANKER, TOGETHER, signal_part
 from kgrec.data.feedback import Feedback
 from kgrec.data.scale import Scale
 from kgrec.data.snapshot import Snapshot
 from kgrec.kernels.arrays import Floats
+from kgrec.ranking.signals.registry import SIGNALS
 from kgrec.schema.recipes.ranking import RankingRecipe
 
-from .auto.content import content_part, item_facts
-from .auto.fit import AutoFitter
 from .engine import distributed
 from .engine.holdout import hold_out, is_surely_above
 from .engine.plan import Plan, make_plan
 from .engine.run import Outcome, Run, Worse
 from .kdgat.export import can_start_from
+from .kdgat.new_items import content_part, item_facts
 from .kdgat.trainer import Trainer
+from .ranker.auto import AutoFitter
+from .signals.cooccurrence import matrix_part, ordered_together
 
 
 @dataclass(frozen=True)
@@ -57,21 +59,8 @@ def train_ranking(
     shortfall = None
     if distributed.rank() == 0:
         with outcome.timed("ranker"):
-            fitter = AutoFitter(holdout, item_facts(snapshot), feedback, scale, run)
-            before = earlier.parts[AUTO] if earlier else None
-            kept = fitter.kept_from(before) if before and start else None
-            blend, choice = kept or fitter.choose(trainer.export(), before)
-            ndcg = choice.ndcg
-            if earlier and earlier.must_match_it and len(holdout.users) > 1:
-                run.report("Comparing with the active version", 0)
-                if kept:
-                    auto = fitter.part(holdout.visible, kdgat := trainer.export(), blend, choice)
-                    ndcg = fitter.judge({KDGAT: kdgat, AUTO: auto, CONTENT: fitter.facts})
-                active = fitter.judge(earlier.parts)
-                outcome.metrics["active_ndcg@10"] = float(active.mean())
-                shortfall = _shortfall(ndcg, active)
-            if len(ndcg):
-                outcome.metrics["auto_ndcg@10"] = float(ndcg.mean())
+            fitter = AutoFitter(snapshot, holdout, item_facts(snapshot), feedback, scale, run)
+            ranker, shortfall = _second_stage(fitter, trainer, earlier, bool(start), outcome)
     if shortfall := distributed.from_leader(shortfall):
         raise Worse(shortfall)
 
@@ -80,11 +69,40 @@ def train_ranking(
     if distributed.rank() == 0:
         with outcome.timed("tables"):
             run.report("Relating items", 0)
-            outcome.parts[KDGAT] = kdgat = trainer.export()
-            users_per_item = np.bincount(trainer.graph.interactions[:, 2], minlength=len(snapshot.item_ids))
-            outcome.parts[CONTENT] = content_part(fitter.facts, kdgat, users_per_item)
-            outcome.parts[AUTO] = fitter.part(snapshot, kdgat, blend, choice)
-        outcome.notes.append(f"The second stage is the {choice.name}.")
+            kdgat, items = trainer.export(), snapshot.log.events.items
+            outcome.parts |= fitter.parts(snapshot, kdgat) | {
+                CONTENT: content_part(fitter.content, kdgat, snapshot.users_per_item()),
+                TOGETHER: matrix_part(ordered_together(snapshot.orders, items, len(snapshot.item_ids))),
+            }
+            # A kept ranker gives no weight to a signal that the data has only now come to support.
+            signals = [name for name in SIGNALS if signal_part(name) in outcome.parts]
+            outcome.parts[RANKER] = replace(ranker, info={**ranker.info, "signals": signals, "scale": scale})
+        outcome.notes.append(f"The second stage is the {ranker.info['second_stage']}.")
+
+
+def _second_stage(
+    fitter: AutoFitter, trainer: Trainer, earlier: Earlier | None, is_warm: bool, outcome: Outcome
+) -> tuple[Part, str | None]:
+    """Return the ranker, and why the model falls short of the earlier one if it does."""
+    holdout, before = fitter.holdout, earlier.parts[RANKER] if earlier else None
+    must_match = earlier and earlier.must_match_it and len(holdout.users) > 1
+    kept = before if before and is_warm and before.info["has_times"] == holdout.by_time else None
+    if kept and not must_match:
+        return kept, None
+    fitter.run.report("Fitting the ranker", 0)
+    parts = fitter.parts(holdout.visible, trainer.export())
+    if kept and fitter.can_keep(kept, parts):
+        ranker, ndcg = kept, fitter.judge(parts | {RANKER: kept})
+    else:
+        ranker, ndcg = fitter.choose(parts, before)
+    if len(ndcg):
+        outcome.metrics["auto_ndcg@10"] = float(ndcg.mean())
+    if not (earlier and must_match):
+        return ranker, None
+    fitter.run.report("Comparing with the active version", 0)
+    active = fitter.judge(earlier.parts)
+    outcome.metrics["active_ndcg@10"] = float(active.mean())
+    return ranker, _shortfall(ndcg, active)
 
 
 def _plan(snapshot: Snapshot, recipe: RankingRecipe, earlier: Earlier | None) -> tuple[Plan, Part | None]:

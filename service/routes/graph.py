@@ -3,7 +3,6 @@ from typing import Annotated
 
 from fastapi import Query
 
-from kgrec.ranking.paths import Surroundings, sources_of
 from kgrec.schema.replies import Subgraph
 from kgrec.schema.requests import NeighbourhoodQuery, PathsRequest
 from kgrec.service.http.inputs import PathId, router_for
@@ -21,7 +20,7 @@ async def item_neighbourhood(
     recommender = (await runtime.follower.view()).recommender
     row = recommender.catalogue.row_of(item_id)
     arms = await asyncio.to_thread(graph.arms_of, runtime.database, item_id)
-    return Surroundings(recommender, row, arms).neighbourhood(query.limit)
+    return recommender.surroundings(row, arms).neighbourhood(query.limit)
 
 
 @router.post("/paths")
@@ -30,7 +29,7 @@ async def find_paths(body: PathsRequest, runtime: RuntimeDep) -> Subgraph:
     view = await runtime.follower.view()
     recommender, (profile, _) = view.recommender, await runtime.profile(view, body.user_id, body.history)
     row = recommender.catalogue.row_of(body.item_id)
-    sources = sources_of(recommender, profile, row)
+    sources = recommender.sources_of(profile, row)
     among = [recommender.catalogue.ids[source] for source in sources]
     arms = await asyncio.to_thread(graph.arms_of, runtime.database, body.item_id, among)
-    return Surroundings(recommender, row, arms).paths(sources, body.limit)
+    return recommender.surroundings(row, arms).paths(sources, body.limit)

@@ -8,9 +8,9 @@ import numpy as np
 
 from kgrec.data.history import Profile
 from kgrec.kernels import cores
-from kgrec.ranking.reasons import Citations
+from kgrec.kernels.arrays import Ragged
+from kgrec.ranking.explain.reasons import Citations
 from kgrec.ranking.recommender import Listing, Prepared, Recommender
-from kgrec.rating.raters import Ragged
 from kgrec.schema.replies import Prediction
 
 

@@ -14,7 +14,7 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 
 from kgrec.errors import InvalidInput
-from kgrec.ranking.model import Pool
+from kgrec.ranking.lists.model import Pool
 from kgrec.rules.scored import Scored
 from kgrec.settings import Settings
 

@@ -6,7 +6,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import get_args
 
-from kgrec.ranking.model import Pool
+from kgrec.ranking.lists.model import Pool
 from kgrec.ranking.recommender import Prepared, pools_for
 from kgrec.schema.options import ModelName
 from kgrec.service import metrics
@@ -14,7 +14,7 @@ from kgrec.service import metrics
 from .batcher import Batcher
 from .cache import Cache
 
-LAYOUT = 2  # of a pool, so that processes in a rolling upgrade do not misread each other's
+LAYOUT = 3  # of a pool, so that processes in a rolling upgrade do not misread each other's
 PREFIX = f"kgrec:{version('kgrec')}:{LAYOUT}:"
 # Shorter work stays on the event loop, where it costs less than handing it to a thread.
 INLINE_SECONDS = 0.02

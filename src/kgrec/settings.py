@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from platformdirs import user_data_path
 from pydantic import Field, SecretStr, ValidationError, field_validator
@@ -73,6 +73,14 @@ class Settings(BaseSettings):
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         (self.home / name).mkdir(mode=0o700, exist_ok=True)
         return self.home / name
+
+
+class Isolated(Settings):
+    """Settings that are only what they are given, whatever the environment says."""
+
+    @classmethod
+    def settings_customise_sources(cls, *_: object, **sources: Any) -> tuple[Any, ...]:
+        return (sources["init_settings"],)
 
 
 def load_settings() -> Settings:

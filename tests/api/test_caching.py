@@ -3,7 +3,7 @@ import redis
 from pydantic import SecretStr
 from support.service import in_process
 
-from kgrec.ranking.auto.model import AutoModel
+from kgrec.ranking.lists.auto import AutoModel
 from kgrec.service.serving import cache
 
 

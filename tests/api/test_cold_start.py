@@ -3,6 +3,7 @@ from support.service import ids
 from support.world import GENRES, genre_of, snapshot_of
 
 from kgrec.bundle.data import recent_popularity
+from kgrec.data.history import Log, in_time_order
 
 
 def test_an_item_added_a_moment_ago_reaches_the_right_users_and_has_similar_items(api):
@@ -53,7 +54,8 @@ def test_popularity_is_recent_counts_people_and_survives_a_date_in_2999():
     log = snapshot_of([*pairs, *[("fan", "obsession")] * 200, ("clock", "wrong")]).log
     days = np.array([0, 365, 365, 375_000])[log.events.items]
     log.events.timestamps[:] = 1e9 + days * 86_400
-    assert recent_popularity(log, 4).round(2).tolist() == [0.5, 50, 1, 0.09]
+    events, _ = in_time_order(log.events, "abcd", [None], log.users)
+    assert recent_popularity(Log(log.offsets, events), 4).round(2).tolist() == [0.5, 50, 1, 0.09]
 
 
 def test_popularity_moves_with_new_events(shop):

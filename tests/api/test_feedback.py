@@ -1,6 +1,8 @@
 import time
 
-from support.service import in_process
+import pytest
+from support.commands import kgrec
+from support.service import ids, in_process
 from support.world import genre_of
 
 from kgrec.schema.event_types import EventType
@@ -66,6 +68,75 @@ def test_how_long_an_event_hides_its_item_depends_on_its_type(sqlite_settings, t
         before = api.reply("ana", k=3)["items"]
         api.act("ana", "anime-1", "anime-2", "anime-3", type="view")
         assert genres(api.top("ana", k=3)) == genres(item["item_id"] for item in before) == ["drama"] * 3
+
+
+@pytest.mark.parametrize("name", ["impression", "view_item_list", "Product List Viewed", "remove_from_cart"])
+def test_an_impression_or_a_lone_removal_says_nothing(shop, name):
+    before = shop.reply("u1")
+    shop.act("u1", *shop.top("u1"), "anime-1", type=name)
+    shop.act("passer-by", "anime-1", type=name)
+    assert shop.reply("u1") == before and shop.reply("passer-by")["source"] == "popular"
+
+
+def test_each_vendors_names_mean_what_ours_do_in_any_spelling(shop):
+    ours_and_theirs = {
+        "view": ["view_item", "Product Viewed", "product_viewed", "ProductView", "Click", "no such type"],
+        "cart": ["add_to_cart", "Product Added", "product_added_to_cart", "Add-To-Cart", "begin_checkout"],
+        "purchase": ["Order Completed", "transaction", "checkout_completed", "Watch"],
+        "dislike": ["thumbs_down", "dislike ", "Not Interested"],
+    }
+
+    def listed(name):
+        history = [{"item_id": "drama-1", "rating": 4}, {"item_id": "anime-1", "type": name}]
+        when = {"timestamp": time.time() - 2 * DAY}
+        return shop.post("/recommendations", {"history": [event | when for event in history], "k": 200})[
+            "items"
+        ]
+
+    expected = {ours: listed(ours) for ours in ours_and_theirs}
+    assert len({str(items) for items in expected.values()}) == 4
+    for ours, theirs in ours_and_theirs.items():
+        assert [name for name in theirs if listed(name) != expected[ours]] == []
+
+
+@pytest.mark.parametrize(
+    ("types", "counts", "is_listed"),
+    [
+        ("add_to_cart add_to_cart remove_from_cart", False, True),
+        ("add_to_cart remove_from_cart add_to_cart", True, False),
+        ("add_to_cart purchase remove_from_cart", True, False),
+        ("like unlike", False, True),
+        ("purchase order_cancelled", False, True),
+        ("purchase refund", False, False),
+        ("purchase purchase return", True, False),
+    ],
+)
+def test_a_removal_or_a_return_cancels_what_it_undoes(shop, types, counts, is_listed):
+    for name in types.split():
+        shop.act("ana", "anime-1", type=name)
+    assert (shop.reply("ana")["source"] == "personalized") == counts
+    assert ("anime-1" in shop.top("ana", k=1000)) == is_listed
+
+
+def test_status_names_unknown_types_until_they_are_given_a_meaning(shop):
+    shop.act("ana", "anime-1", type="gift wrapped")
+    shop.act("ana", "anime-1", type="view_item")
+    assert "count as views: 'gift wrapped'." in kgrec(shop.settings, "status").stdout
+    assert (
+        "gift"
+        not in kgrec(shop.settings, "status", KGREC_EVENT_TYPES='{"Gift-Wrapped": {"weight": 2}}').stdout
+    )
+
+
+def test_a_rating_dated_in_the_future_yields_to_todays_dislike(shop):
+    shop.act("ana", "horror-1", rating=5, timestamp="2099-01-01")
+    shop.act("ana", "horror-1", type="dislike")
+    assert "horror" not in genres(shop.top("ana", k=20))
+    history = [
+        {"item_id": "horror-1", "rating": 5, "timestamp": "2099-01-01"},
+        {"item_id": "horror-1", "type": "dislike"},
+    ]
+    assert ids(shop.post("/recommendations", {"history": history, "k": 20})) == shop.top("ana", k=20)
 
 
 def test_undo_takes_effect_at_once(api):

@@ -75,8 +75,10 @@ def test_a_user_who_has_seen_nearly_everything_gets_exactly_what_is_left(api):
 
 def test_a_history_in_the_request_equals_a_stored_one_and_is_not_stored(api):
     history = ["drama-1", "drama-2", "anime-0"]
-    api.act("stored", *history)
-    api.act("partly", *history[:2], timestamp=1)
+    for item_id in history:
+        api.act("stored", item_id)
+    for when, item_id in enumerate(history[:2], 1_700_000_000):
+        api.act("partly", item_id, timestamp=when)
     for model in MODELS:
         expected = api.reply("stored", model=model)["items"]
         assert (

@@ -11,7 +11,8 @@ from kgrec.bundle.index import SAMPLED, VectorIndex
 from kgrec.bundle.storage import Storage
 from kgrec.bundle.texts import Vocabulary, pack
 from kgrec.errors import Conflict, Unavailable
-from kgrec.ranking.retrieval import retrieve
+from kgrec.kernels.arrays import Ragged
+from kgrec.ranking.kdgat.retrieval import retrieve
 from kgrec.settings import Settings
 
 VECTORS = np.random.default_rng(0).standard_normal((3000, 8), dtype=np.float32)
@@ -73,9 +74,9 @@ def test_a_vocabulary_finds_exactly_its_ids(signposts, monkeypatch):
 
 def test_retrieval_equals_a_scan_without_the_hidden_rows(bundle):
     hidden = [np.arange(count, dtype=np.int32) for count in (0, 2995, 40, 3000)]
-    found = retrieve(VectorIndex(bundle, "model", "all"), VECTORS[:4], hidden, 10)
+    found = retrieve(VectorIndex(bundle, "model", "all"), VECTORS[:4], Ragged.of_arrays(hidden), 10)
     for query, left_out, rows in zip(VECTORS, hidden, found, strict=False):
-        assert sorted(rows) == sorted(
+        assert sorted(rows[rows >= 0]) == sorted(
             [row for row in np.argsort(-VECTORS @ query) if row >= len(left_out)][:10]
         )
 
@@ -89,9 +90,14 @@ def test_retrieval_is_exact_whatever_the_sample_suggests(tmp_path, shift):
     storage = Storage(Settings(home=tmp_path))
     saved = storage.save({"model": Part({"vectors": vectors}, {}, {"all": IndexSpec("vectors")})})
     index, scores = VectorIndex(storage.open(saved), "model", "all"), queries.astype(float) @ vectors.T
-    sizes = {position: len(rows) for position, _, rows in index.roughly(queries, np.full(8, 50))}
+    found = index.range_search(queries, np.full(8, 50))
+    sizes = {
+        at: size for positions, ends, *_ in found for at, size in zip(positions, np.diff(ends), strict=True)
+    }
     assert sizes[0] < 50 <= min(sizes[position] for position in range(2, 8)) and max(sizes.values()) < 400
-    for own, rows in zip(scores, retrieve(index, queries, [np.empty(0, np.int32)] * 8, 50), strict=True):
+    for own, rows in zip(
+        scores, retrieve(index, queries, Ragged.of_arrays([np.empty(0, np.int32)] * 8), 50), strict=True
+    ):
         assert len(set(rows)) == 50 and np.sort(own[rows]) == pytest.approx(np.sort(own)[-50:], abs=1e-4)
 
 

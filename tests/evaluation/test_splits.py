@@ -10,8 +10,8 @@ from kgrec.data.feedback import Feedback
 from kgrec.data.history import Log
 from kgrec.errors import Conflict
 from kgrec.training.evaluation import splits
-from kgrec.training.evaluation.exam import default_split, of_sampled_users, split_by, wanted
 from kgrec.training.evaluation.rating_errors import hidden_ratings
+from kgrec.training.evaluation.test_set import default_split, of_sampled_users, split_by, wanted
 
 
 def shop(history, timed=True, **columns):
@@ -36,13 +36,15 @@ def test_one_time_hides_everyone_s_future_and_asks_only_for_items_that_are_new_t
     whole = shop("a1 b1 a2 b2 a3 b3 a4 a1 c9 c9 b7")
     holdout = splits.at_one_time(whole, share=0.4)
     assert parts(holdout) == ("a1 a2 a3 a4 b1 b2 b3", "b7 c9")
-    stored = splits.as_stored(holdout.visible)
+    stored = holdout.visible.compacted()
     assert (stored.user_ids, stored.item_ids) == (["a", "b"], ["1", "2", "3", "4"])
     assert words(stored, stored.log) == "a1 a2 a3 a4 b1 b2 b3"
 
 
-def test_missing_and_future_dates_neither_move_the_cut_nor_count_as_late():
-    whole = shop("a0 a1 a2 a3 a4 a5 a6 a7 a8 a9", timestamps=[np.nan, 1, 2, 3, 4, 5, 6, 3e10, 3e10, 3e10])
+def test_missing_dates_neither_move_the_cut_nor_count_as_late():
+    whole = shop(
+        "a0 a1 a2 a3 a4 a5 a6 a7 a8 a9", timestamps=[np.nan, 1, 2, 3, 4, 5, 6, np.nan, np.nan, np.nan]
+    )
     assert parts(splits.at_one_time(whole))[1] == "a6"
 
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 from support.world import snapshot_of
-from torch_geometric.nn import LGConv
 
 from kgrec.data.scale import Scale
 from kgrec.schema.recipes.experiments import RANKING_BASELINES, RATING_BASELINES
@@ -68,12 +67,15 @@ def test_static_attention_resumes_within_an_epoch(monkeypatch, recipe, split, ba
     assert losses[3:] == losses[1:3]
 
 
-def test_lightgcn_equals_pygs_convolution_and_so_does_its_gradient(tiny):
+def test_lightgcn_equals_the_dense_convolution_and_so_does_its_gradient(tiny):
     model = LightGCN(*tiny)
     edges = torch.tensor([[0, 0, 1, 2, 2], [3, 5, 5, 4, 5]])
     edges, start = torch.cat([edges, edges.flip(0)], dim=1), torch.cat([model.users, model.items])
-    first = LGConv()(start, edges)
-    outputs = model.encode(model.whole), (start + first + LGConv()(first, edges)) / 3
+    adjacency = torch.zeros(len(start), len(start)).index_put((*edges,), torch.tensor(1.0))
+    roots = adjacency.sum(dim=1).clamp(min=1).sqrt()
+    normalised = adjacency / roots / roots[:, None]
+    first = normalised @ start
+    outputs = model.encode(model.whole), (start + first + normalised @ first) / 3
     torch.testing.assert_close(*outputs)
     torch.testing.assert_close(*(torch.autograd.grad(e.pow(3).sum(), model.items) for e in outputs))
 

@@ -52,7 +52,7 @@ def test_a_date_in_2999_teaches_no_more_than_no_date(tmp_path, work):
     (dated, dated_lists), (undated, undated_lists) = outcomes
     assert dated_lists == undated_lists
     differing = [name for name in dated if dated[name].tobytes() != undated[name].tobytes()]
-    assert differing == [("data", "timestamps")]
+    assert not differing
 
 
 def test_popularity_keeps_its_present_when_2999_arrives_over_http(sqlite_settings, work):

@@ -6,16 +6,19 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
+from support.signals import FEEDBACK, requests_of
 
 from kgrec.data.feedback import Feedback
 from kgrec.data.history import Events
 from kgrec.data.scale import Scale
 from kgrec.kernels.arrays import read_only
-from kgrec.ranking.auto import sparse
-from kgrec.ranking.auto.opinions import opinions_of
-from kgrec.ranking.auto.overlap import fact_overlap
-from kgrec.ranking.auto.pool import with_newcomers
-from kgrec.ranking.auto.ranker import Ranker, slopes_of
+from kgrec.ranking.lists.auto import with_new_items
+from kgrec.ranking.preferences import Preferences
+from kgrec.ranking.ranker import Ranker
+from kgrec.ranking.requests import Request
+from kgrec.ranking.signals import facts as shared_facts
+from kgrec.ranking.signals.ease import Ease
+from kgrec.training.signals.cooccurrence import matrix_part
 
 ITEMS = 3_000
 lengths = pytest.mark.parametrize("length", [3, 60])
@@ -32,28 +35,53 @@ def history(length):
     )
 
 
-@lengths
-def test_the_sparse_signals_and_their_best_items_are_those_of_dense_products(length):
-    (items, readings), blend = (
-        history(length),
-        read_only(np.linspace(0.1, 1, 12, dtype=np.float32).reshape(3, 4)),
+def events_of(items, times):
+    return Events(
+        np.int32(items), np.full(len(items), np.nan, np.float32), np.float64(times), np.int32(items) * 0
     )
-    stacked = sp.random_array((3 * ITEMS, ITEMS), density=0.01, format="csr", dtype=np.float32, rng=0)
-    found = sparse.spread(sparse.Matrices(*parts_of(stacked)), items, readings, blend)
-    assert (len(found.keys) < ITEMS) == (length == 3)
 
-    products = np.vstack([readings @ stacked[matrix * ITEMS + items].toarray() for matrix in range(3)]).T
+
+@lengths
+def test_a_matrix_signal_its_best_items_and_its_contributions_are_those_of_dense_products(length):
+    items, blend = history(length)[0], read_only(np.float32([0.1, 0.5, 1, 0]))
+    matrix = sp.random_array((ITEMS, ITEMS), density=0.01, format="csr", dtype=np.float32, rng=0)
+    ages = np.arange(length)[::-1]
+    weights = np.array([np.ones(length), 0.5 ** (ages / 15), 0.5 ** (ages / 3)])
+    weights[weights <= 1e-3] = 0
+    products = (weights @ matrix[items].toarray()).T
     expected = products / np.sqrt((products**2).mean(axis=0))
-    every = np.arange(ITEMS, dtype=np.int32)
-    assert sparse.scaled_totals(found, ITEMS, every) == approx(expected, rel=1e-4)
+    order = np.argsort(-(score := expected @ blend[:3])).astype(np.int32)
 
-    score = expected @ blend.ravel()
-    order = np.argsort(-score).astype(np.int32)
-    retrieved, hidden = order[[1, -1]], order[[0, 5]]
-    rows, scores = sparse.joined_candidates(retrieved, found, hidden, ITEMS, 20)
-    assert scores == approx(score[rows], rel=1e-4)
-    assert 22 <= len(rows) <= 42
-    assert sorted(rows) == sorted({*order[: len(rows) + 1], order[-1]} - {*hidden})
+    signal = Ease(matrix_part(matrix), None, blend)
+    requests = requests_of([Request(events_of(items, range(length)), {}, None, order[[0, 5]])])
+    assert signal.features(requests, np.arange(ITEMS, dtype=np.int32)[None])[0, :, :3] == approx(
+        expected, rel=1e-4
+    )
+    assert (len(requests.once(signal._totals).keys) < ITEMS) == (length == 3)
+    (found,) = signal.candidates(requests, 20)
+    assert len({*found} - {*order[[0, 5]]}) == 20 and score[found].min() > 0.96 * score[order[21]]
+    added = signal.contributions(requests, 0, found, np.tile(blend, (20, 1)))
+    assert added.sum(axis=1) == approx(score[found], rel=1e-4)
+
+
+def test_the_items_of_a_visit_share_the_mean_of_its_recencies():
+    found = Preferences.of_one(events_of([5, 6, 7, 8, 9], [np.nan, np.nan, 1, 1, 2]), FEEDBACK, None)
+    own = 0.5 ** (np.arange(5)[::-1] / 3)
+    assert found.weightings[:, 2] == approx([*[own[:2].mean()] * 2, *[own[2:4].mean()] * 2, 1])
+
+
+def test_the_cache_key_changes_with_every_field_of_a_request():
+    request = Request(events_of([1, 2], [3, 4]), {"age": 10**30}, "ana", np.int32([1]))
+    changed = {
+        "events": events_of([1, 2], [3, 5]),
+        "attributes": {"age": 1},
+        "user_id": None,
+        "hidden": np.int32([2]),
+        "new_items": np.float32([1]),
+    }
+    assert list(changed) == list(Request._fields)
+    digests = {request._replace(**{name: value}).digest() for name, value in changed.items()}
+    assert len({*digests, request.digest(), request._replace().digest()}) == len(changed) + 1
 
 
 @lengths
@@ -65,7 +93,8 @@ def test_shared_facts_are_weighted_by_squared_rarity(length):
     dense[[*items[1::2], 7], -1] = True  # a fact of every disliked item
     having = sp.csr_array(dense)
     verdicts = np.resize(np.float32([1, -1]), length)
-    found = fact_overlap(*parts_of(having)[:2], idf, items, readings, verdicts, rows)
+    found = np.zeros((len(rows), 3), np.float32)
+    shared_facts._overlap(*parts_of(having)[:2], idf, items, readings.T.copy(), verdicts, rows, found)
 
     shared = dense[rows] * idf**2 @ dense[items].T
     whole = np.arcsinh(shared @ readings[0] / np.sqrt(dense[rows] @ idf**2 * length))
@@ -77,20 +106,24 @@ def test_shared_facts_are_weighted_by_squared_rarity(length):
     )
     aversion = np.maximum(aversion, (dense[rows] * excess).max(axis=1))
     assert aversion.any() and (excess > 0).any() == (length > 3)
-    assert found[:, [0, 2]] == approx(np.column_stack([whole, aversion]), abs=1e-4)
+    assert found[:, [0, 2]] == approx(
+        np.column_stack([whole, 36 * (aversion - 0.25).clip(min=0) ** 2]), abs=1e-3
+    )
 
 
 def test_the_ranker_and_its_slopes_are_those_of_its_formula():
     random = np.random.default_rng(0)
-    weights = Ranker(*(random.standard_normal(shape) for shape in (11, (11, 5), 5, 5)))
+    weights = Ranker.of(*(random.standard_normal(shape) for shape in (11, (11, 5), 5, 5)))
     features = random.standard_normal((7, 11), np.float32)
 
     def formula(x):
-        return x @ weights.linear + np.maximum(x @ weights.inner + weights.bias, 0) @ weights.outer
+        return (x := np.float64(x)) @ weights.linear + np.maximum(
+            x @ weights.inner + weights.bias, 0
+        ) @ weights.outer
 
     assert weights.scores(features) == approx(formula(features), abs=1e-4)
     nudged = np.column_stack([formula(features + step) - formula(features) for step in 1e-6 * np.eye(11)])
-    assert slopes_of(Ranker.stored_in(weights.arrays()), features) == approx(nudged / 1e-6, abs=1e-3)
+    assert weights.slopes(features) == approx(nudged / 1e-6, abs=1e-3)
 
 
 @given(
@@ -112,14 +145,14 @@ def test_the_latest_rating_or_dislike_decides_and_else_the_strongest_event(event
         np.zeros(len(events)),
         feedback.codes(None if what in (1, 5) else what for _, what in events),
     )
-    found = opinions_of(history, feedback, Scale(1, 5))
+    found = Preferences.of_one(history, feedback, Scale(1, 5))
     assert found.items.tolist() == list(expected)
     assert found.weights == approx([weight for weight, _ in expected.values()])
 
 
 def test_a_new_item_takes_the_place_and_the_score_that_its_vector_earns():
     notes, vectors = np.float32([3, 2, 1, 1]), np.float32([[2.5], [0.5], [9], [2.5]])  # three bars, a query
-    found = with_newcomers(
+    found = with_new_items(
         np.int32([0, 1, 2]),
         np.float32([30, 20, 10]),
         notes,

@@ -1,7 +1,6 @@
 """Planted structure that the model has to find, seen through the API."""
 
 import numpy as np
-import pytest
 
 
 def rmse(predictions, rows):
@@ -42,7 +41,7 @@ def test_attributes_tell_apart_users_whose_ratings_are_alike(serve):
     assert api.predict("u1", "i0")["rating"] - api.predict("u0", "i0")["rating"] > 2
 
 
-def in_one_order_or_the_other(timed):
+def in_one_order_or_the_other():
     """Everyone gives twelve items the same ratings. Who began with the first six loves `x`, the rest hate it.
 
     Users 0 to 19 have not rated it. Nothing else differs between the odd users and the even.
@@ -53,23 +52,21 @@ def in_one_order_or_the_other(timed):
         rated = [(f"i{item}", 2 + item % 3) for item in np.concatenate(halves[:: 1 if user % 2 else -1])]
         rated += [("x", 5 if user % 2 else 1)] * (user >= 20)
         rows += [
-            {"user_id": f"u{user}", "item_id": item, "rating": rating}
-            | ({"timestamp": 10**9 + step} if timed else {})
+            {"user_id": f"u{user}", "item_id": item, "rating": rating} | {"timestamp": 10**9 + step}
             for step, (item, rating) in enumerate(rated)
         ]
-    return [rows[at] for at in random.permutation(len(rows))] if timed else rows
+    return [rows[at] for at in random.permutation(len(rows))]
 
 
-@pytest.mark.parametrize("timed", [True, False], ids=["timestamps", "row order"])
-def test_order_alone_tells_two_groups_apart(serve, preset, timed):
-    api = serve(in_one_order_or_the_other(timed), preset=preset)
+def test_order_alone_tells_two_groups_apart(serve, preset):
+    api = serve(in_one_order_or_the_other(), preset=preset)
     ratings = [api.predict(f"u{user}", "x")["rating"] for user in range(20)]
     # In equation 4 as published, half the neighbours come by shared items, which say nothing here.
     assert min(ratings[1::2]) - max(ratings[::2]) > (2.5 if preset == "default" else 0.8)
 
 
 def test_reversing_a_history_that_was_never_stored_reverses_the_prediction(serve, preset):
-    api = serve(in_one_order_or_the_other(timed=True), preset=preset)
+    api = serve(in_one_order_or_the_other(), preset=preset)
     history = [{"item_id": f"i{item}", "rating": 2 + item % 3} for item in range(12)]
     forwards, backwards = (
         api.predict(None, "x", history=events)["rating"] for events in (history, history[::-1])

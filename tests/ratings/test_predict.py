@@ -77,7 +77,8 @@ def test_a_fresh_rating_moves_the_next_prediction_and_an_undo_moves_it_back(eith
 
 def test_a_newcomer_is_personalised_at_once_and_a_sent_history_does_the_same(either):
     history = [{"item_id": f"i{n}", "rating": 5 if n % 3 == 1 else 2} for n in range(9)]
-    either.post("/interactions", [event | {"user_id": "newcomer"} for event in history])
+    for event in history:
+        either.post("/interactions", event | {"user_id": "newcomer"})
     stored, sent = either.predict("newcomer", "i31"), either.predict(None, "i31", history=history)
     assert stored["source"] == "personalized"
     assert stored["rating"] > either.predict("stranger", "i31")["rating"] + 0.3

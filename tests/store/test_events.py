@@ -41,12 +41,14 @@ def test_the_latest_rating_counts_whatever_order_it_arrived_in(database):
         ("ana", "tea", {"rating": 5, "timestamp": 100}),
         ("ana", "tea", {"timestamp": 300}),
         ("ana", "jam", {"rating": 1, "timestamp": 50}),
-        ("ana", "jam", {"rating": 4, "timestamp": 50}),
+        ("ana", "jam", {"rating": 4, "timestamp": 50}),  # at one time, the worse verdict counts
+        ("ana", "ham", {"rating": 1}),
+        ("ana", "ham", {"rating": 3}),
     )
     snapshot = snapshots.read(database)
     for latest in (snapshot.log.latest_ratings().events, snapshot.log.of(0).latest_ratings()):
-        assert [snapshot.item_ids[row] for row in latest.items] == ["jam", "tea"]
-        assert latest.ratings.tolist() == [4, 2]
+        assert [snapshot.item_ids[row] for row in latest.items] == ["jam", "tea", "ham"]
+        assert latest.ratings.tolist() == [1, 2, 3]
 
 
 def test_a_snapshot_holds_sorted_ids_and_histories_in_time_order(database, monkeypatch):

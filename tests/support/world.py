@@ -86,10 +86,16 @@ def snapshot_of(pairs, timed=False, **more):
     )
 
 
-def planted_snapshot():
-    return snapshot_of(
-        [(event.user_id, event.item_id) for event in planted_events()],
+def planted_snapshot(in_full=False):
+    """`in_full` adds the times and the ratings."""
+    planted = planted_events()
+    snapshot = snapshot_of(
+        [(event.user_id, event.item_id) for event in planted],
         item_attributes={item.item_id: item.attributes for item in planted_items()},
         user_attributes={user.user_id: user.attributes for user in planted_users()},
         triples=[(fact.head, fact.relation, fact.tail) for fact in planted_triples()],
     )
+    if in_full:
+        snapshot.log.events.timestamps[:] = [planted[serial - 1].timestamp for serial in snapshot.serials]
+        snapshot.log.events.ratings[:] = [planted[serial - 1].rating for serial in snapshot.serials]
+    return snapshot

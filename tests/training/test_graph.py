@@ -1,13 +1,17 @@
+from itertools import permutations, product
+
 import numpy as np
 import pytest
 import torch
 from support.world import snapshot_of
 
 from kgrec.data.facts import FactScheme
-from kgrec.training.auto import matrices
 from kgrec.training.engine.holdout import hits_in, hold_out, ndcg
 from kgrec.training.graph.collaborative import CollaborativeGraph
 from kgrec.training.graph.knowledge import build_knowledge
+from kgrec.training.signals.cooccurrence import cosines
+from kgrec.training.signals.ease import ease
+from kgrec.training.signals.transitions import transitions
 
 CPU = torch.device("cpu")
 PAIRS = [("ana", "10"), ("ana", "10"), ("ana", "20"), ("bo", "10")]
@@ -100,7 +104,7 @@ def random_log():
 
 def test_ease_equals_a_ridge_regression_for_each_item():
     seen, offsets, items = random_log()
-    weights, penalty = matrices.ease(offsets, items, 12, CPU).toarray(), 10 * seen.sum(axis=0).mean() ** 0.75
+    weights, penalty = ease(offsets, items, 12, CPU).toarray(), 10 * seen.sum(axis=0).mean() ** 0.75
     lengths = seen.sum(axis=1, keepdims=True)
     scaled = seen * np.sqrt(lengths.clip(min=1) ** -0.5 * lengths.sum() / np.sqrt(lengths).sum())
     others = scaled[:, 1:]
@@ -113,11 +117,22 @@ def test_neighbours_equal_the_shrunk_cosine():
     seen, offsets, items = random_log()
     norms = np.linalg.norm(seen, axis=0)
     expected = seen.T @ seen / (np.outer(norms, norms) + 10) * (1 - np.eye(12))
-    assert matrices.neighbours(offsets, items, np.ones(len(items)), 12).toarray() == pytest.approx(
-        expected, abs=1e-6
-    )
+    assert cosines(offsets, items, np.ones(len(items)), 12).toarray() == pytest.approx(expected, abs=1e-6)
+
+
+def transitions_of(*visits):
+    ends = np.cumsum([0, *map(len, visits)])
+    spans = np.repeat(np.int32([ends[:-1], ends[1:]]).T, np.diff(ends), axis=0)
+    return transitions(ends[[0, -1]], np.int32(np.concatenate(visits)), spans, ends[-1]).toarray() * 11
 
 
 def test_transitions_favour_what_comes_next():
-    matrix = matrices.transitions(np.array([0, 3]), np.array([2, 0, 1], np.int32), 3).toarray() * 11
-    assert matrix == pytest.approx(np.array([[0, 1, 0.4], [0.4, 0, 0.34], [1, 0.85, 0]]), abs=1e-5)
+    expected = np.array([[0, 1, 0.4], [0.4, 0, 0.34], [1, 0.85, 0]])
+    assert transitions_of([2], [0], [1]) == pytest.approx(expected, abs=1e-5)
+
+
+def test_transitions_between_visits_are_the_mean_over_every_order_within_them():
+    visits = [[0, 1, 2], *([item] for item in range(3, 21)), [21, 22]]
+    orders = [np.concatenate(order)[:, None] for order in product(*map(permutations, visits))]
+    expected = np.mean([transitions_of(*order) for order in orders], axis=0)
+    assert transitions_of(*visits) == pytest.approx(expected, abs=1e-5)

@@ -5,9 +5,8 @@ import pytest
 import torch
 from support.world import favourite, genre_of, planted_snapshot, snapshot_of
 
-from kgrec.data.history import Profile
-from kgrec.ranking.encoder import UserEncoder
-from kgrec.ranking.network import Person
+from kgrec.ranking.kdgat.encoder import UserEncoder
+from kgrec.ranking.kdgat.network import UserNode
 from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.training.engine import checkpoints
 from kgrec.training.engine.holdout import hold_out
@@ -80,20 +79,20 @@ def test_serving_encodes_a_history_exactly_as_training_does(preset, layers):
     assert part.arrays["a"].any()
     for row in (0, 17, 299):
         user_id, items = snapshot.user_ids[row], np.unique(snapshot.log.of(row).items)
-        person = encoder.person(Profile(snapshot.log.of(row), snapshot.user_attributes[user_id], user_id))
-        vector = encoder.encode(person, items, np.ones(len(items), np.float32))
+        node = encoder.node(user_id, snapshot.user_attributes[user_id])
+        vector = encoder.encode(node, items, np.ones(len(items), np.float32))
         assert vector == pytest.approx(part.arrays["user_vectors"][row], abs=1e-5)
 
 
 @presets
 def test_influence_is_what_a_score_loses_without_a_light_item(preset):
     encoder = UserEncoder(fitted(planted_snapshot(), preset, steps=8, layer_rate=1, readout_units=8))
-    person, items = Person(-1, np.empty(0, np.int32)), np.arange(0, 100, 20, dtype=np.int32)
+    node, items = UserNode(-1, np.empty(0, np.int32)), np.arange(0, 100, 20, dtype=np.int32)
     with_it, without = (np.float32([weight, 1, 1, 1, 1]) for weight in (0.01, 0))
     lost = encoder.item_vectors @ (
-        encoder.encode(person, items, with_it) - encoder.encode(person, items, without)
+        encoder.encode(node, items, with_it) - encoder.encode(node, items, without)
     )
-    estimated = encoder.influence(person, items, with_it, encoder.item_vectors)[:, 0]
+    estimated = encoder.influence(node, items, with_it, encoder.item_vectors)[:, 0]
     assert estimated == pytest.approx(lost, abs=0.05 * float(np.abs(lost).max()))
 
 
@@ -158,5 +157,5 @@ def test_the_least_data_still_trains(preset, pairs):
     request = TrainingRequest(preset=preset, settings={"ranking.steps": 2})
     outcome = train(snapshot_of(pairs, timed=True), request, Run())
     assert np.isfinite(outcome.parts["kdgat"].arrays["item_vectors"]).all()
-    assert outcome.parts["auto"].info["scale"] == (1, 5)
+    assert outcome.parts["ranker"].info["scale"] == (1, 5)
     assert "rating model was skipped" in " ".join(outcome.notes)

@@ -33,7 +33,7 @@ def hold_out(snapshot: Snapshot, seed: int, after_event: int = 0) -> Holdout:
     taken: a model that trained on the earlier events would otherwise know the answers.
     """
     log, random = snapshot.log, np.random.default_rng(seed)
-    by_time = bool(np.isfinite(log.events.timestamps).mean() > 0.5)
+    by_time = log.is_ordered()
     _, first, pair_of = np.unique(log.pairs(), return_index=True, return_inverse=True)
     users = log.users[first]
     qualifies = np.ones(len(first), bool)
@@ -46,7 +46,8 @@ def hold_out(snapshot: Snapshot, seed: int, after_event: int = 0) -> Holdout:
     wanted = np.minimum(wanted, lengths - 1)
     wanted[random.permutation(np.flatnonzero(wanted > 0))[MOST_USERS:]] = 0
 
-    order = np.lexsort((-first if by_time else random.random(len(first)), ~qualifies, users))
+    ages = -np.nan_to_num(log.events.timestamps[first], nan=-np.inf) if by_time else np.zeros(len(first))
+    order = np.lexsort((random.random(len(first)), ages, ~qualifies, users))  # equal times fall at random
     chosen = np.zeros(len(first), bool)
     chosen[order] = np.arange(len(first)) - offsets_of(lengths)[users[order]] < wanted[users[order]]
     hide = chosen[pair_of]

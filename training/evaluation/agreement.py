@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from kgrec.bundle.item_facts import trained_facts
 from kgrec.data.snapshot import Snapshot
 from kgrec.kernels.arrays import Ints
-from kgrec.training.auto.content import item_facts
+from kgrec.training.kdgat.new_items import item_facts
 
 from .results import Agreement
 

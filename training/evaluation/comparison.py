@@ -10,7 +10,6 @@ from kgrec.kernels.arrays import Floats, Ints, Mask
 from kgrec.training.engine.holdout import hold_out
 from kgrec.training.engine.run import Run
 
-from .exam import Exam, of_sampled_users, wanted
 from .intervals import Estimate, mean_of
 from .metrics import RANKING, coverage, novelty
 from .questions import Question
@@ -18,30 +17,33 @@ from .results import Figures, Group, NewItems, Ranking
 from .rivals.ease import EXACT_ITEMS, PENALTIES, ease_lists
 from .rivals.knn import knn_lists
 from .rivals.lists import Histories
+from .test_set import TestSet, of_sampled_users, wanted
 
 OURS = ("auto", "kdgat")
 AMONG_NEW = "auto among new items"
 TUNING_USERS = 3_000
 
 
-def ranking_questions(exam: Exam) -> dict[str, Question]:
-    questions: dict[str, Question] = {model: exam.question(model) for model in (*OURS, "popular")}
-    return questions | {AMONG_NEW: exam.on(exam.new_items).question("auto", exam.new_items)}
+def ranking_questions(test_set: TestSet) -> dict[str, Question]:
+    questions: dict[str, Question] = {model: test_set.question(model) for model in (*OURS, "popular")}
+    return questions | {AMONG_NEW: test_set.on(test_set.new_items).question("auto", test_set.new_items)}
 
 
-def compare(exam: Exam, answers: Mapping[str, Ints], feedback: Feedback, run: Run) -> Ranking:
-    penalty, histories = _tuned_penalty(exam, feedback, run), Histories(exam.known, feedback)
-    (ease,) = ease_lists(histories, exam.users, exam.k, [penalty], lambda done: run.report("EASE", done))
+def compare(test_set: TestSet, answers: Mapping[str, Ints], feedback: Feedback, run: Run) -> Ranking:
+    penalty, histories = _tuned_penalty(test_set, feedback, run), Histories(test_set.known, feedback)
+    (ease,) = ease_lists(
+        histories, test_set.users, test_set.k, [penalty], lambda done: run.report("EASE", done)
+    )
     run.report("Item-kNN", 0)
     lists = {model: answers[model] for model in OURS}
     lists |= {
         "EASE": ease,
-        "item-kNN": knn_lists(histories, exam.users, exam.k),
+        "item-kNN": knn_lists(histories, test_set.users, test_set.k),
         "popular": answers["popular"],
     }
-    marks = {model: exam.marks(listed) for model, listed in lists.items()}
+    marks = {model: test_set.marks(listed) for model, listed in lists.items()}
     return Ranking(
-        models={model: _figures(marks[model]) | _variety(exam, lists[model]) for model in lists},
+        models={model: _figures(marks[model]) | _variety(test_set, lists[model]) for model in lists},
         differences={
             ours: {
                 other: _figures({metric: marks[ours][metric] - marks[other][metric] for metric in RANKING})
@@ -50,24 +52,27 @@ def compare(exam: Exam, answers: Mapping[str, Ints], feedback: Feedback, run: Ru
             }
             for ours in OURS
         },
-        groups=[*_by_history(exam, marks), *_on_new_items(exam, lists)],
-        among_new_items=_among_new_items(exam, answers[AMONG_NEW], run.seed),
+        groups=[*_by_history(test_set, marks), *_on_new_items(test_set, lists)],
+        among_new_items=_among_new_items(test_set, answers[AMONG_NEW], run.seed),
         ease_penalty=penalty,
-        ease_is_exact=len(exam.known.item_ids) <= EXACT_ITEMS,
+        ease_is_exact=len(test_set.known.item_ids) <= EXACT_ITEMS,
     )
 
 
-def catalogue_size(exam: Exam) -> int:
-    return int(np.count_nonzero(exam.users_per_item)) + len(exam.new_items)
+def catalogue_size(test_set: TestSet) -> int:
+    return int(np.count_nonzero(test_set.users_per_item)) + len(test_set.new_items)
 
 
-def _tuned_penalty(exam: Exam, feedback: Feedback, run: Run) -> float:
+def _tuned_penalty(test_set: TestSet, feedback: Feedback, run: Run) -> float:
     """On part of the known events, held out in the way that steers kgrec's own training."""
-    holdout = hold_out(exam.known, run.seed)
+    holdout = hold_out(test_set.known, run.seed)
     relevant = of_sampled_users(wanted(holdout.hidden, feedback), TUNING_USERS, run.seed)
-    validation, histories = Exam(holdout.visible, relevant, exam.k), Histories(holdout.visible, feedback)
+    validation, histories = (
+        TestSet(holdout.visible, relevant, test_set.k),
+        Histories(holdout.visible, feedback),
+    )
     tried = ease_lists(
-        histories, validation.users, exam.k, PENALTIES, lambda done: run.report("Tuning EASE", done)
+        histories, validation.users, test_set.k, PENALTIES, lambda done: run.report("Tuning EASE", done)
     )
     return PENALTIES[np.argmax([validation.marks(lists)["ndcg"].sum() for lists in tried])]
 
@@ -76,17 +81,17 @@ def _figures(per_user: Mapping[str, Floats]) -> Figures:
     return {name: mean_of(values) for name, values in per_user.items()}
 
 
-def _variety(exam: Exam, lists: Ints) -> Figures:
+def _variety(test_set: TestSet, lists: Ints) -> Figures:
     """Coverage has no interval: a resample has fewer distinct users, and so always covers less."""
-    known_users = int(np.count_nonzero(np.diff(exam.known.log.offsets)))
+    known_users = int(np.count_nonzero(np.diff(test_set.known.log.offsets)))
     return {
-        "coverage": Estimate(coverage(lists, catalogue_size(exam))),
-        "novelty": mean_of(novelty(lists, exam.users_per_item, known_users)),
+        "coverage": Estimate(coverage(lists, catalogue_size(test_set))),
+        "novelty": mean_of(novelty(lists, test_set.users_per_item, known_users)),
     }
 
 
-def _by_history(exam: Exam, marks: Mapping[str, Mapping[str, Floats]]) -> Iterator[Group]:
-    for name, members in history_groups(np.diff(exam.known.log.distinct().offsets)[exam.users]):
+def _by_history(test_set: TestSet, marks: Mapping[str, Mapping[str, Floats]]) -> Iterator[Group]:
+    for name, members in history_groups(np.diff(test_set.known.log.distinct().offsets)[test_set.users]):
         ndcg = _figures({model: marked["ndcg"][members] for model, marked in marks.items()})
         yield Group(name, int(members.sum()), ndcg)
 
@@ -103,19 +108,19 @@ def history_groups(lengths: Ints) -> Iterator[tuple[str, Mask]]:
             yield f"history of {span}", members
 
 
-def _on_new_items(exam: Exam, lists: Mapping[str, Ints]) -> Iterator[Group]:
+def _on_new_items(test_set: TestSet, lists: Mapping[str, Ints]) -> Iterator[Group]:
     """The same lists, where only an item with no known event is a hit."""
-    part = exam.on(np.flatnonzero(exam.users_per_item == 0))
+    part = test_set.on(np.flatnonzero(test_set.users_per_item == 0))
     if len(part.users):
-        members = np.isin(exam.users, part.users)
+        members = np.isin(test_set.users, part.users)
         ndcg = _figures({model: part.marks(listed[members])["ndcg"] for model, listed in lists.items()})
         yield Group("new items", len(part.users), ndcg)
 
 
-def _among_new_items(exam: Exam, lists: Ints, seed: int) -> NewItems | None:
-    part = exam.on(exam.new_items)
+def _among_new_items(test_set: TestSet, lists: Ints, seed: int) -> NewItems | None:
+    part = test_set.on(test_set.new_items)
     if not len(part.users):
         return None
-    ranked = {"auto": lists, "random order": part.guesses(exam.new_items, seed)}
+    ranked = {"auto": lists, "random order": part.guesses(test_set.new_items, seed)}
     ndcg = _figures({name: part.marks(listed)["ndcg"] for name, listed in ranked.items()})
-    return NewItems(len(exam.new_items), len(part.users), ndcg)
+    return NewItems(len(test_set.new_items), len(part.users), ndcg)

@@ -15,12 +15,11 @@ from kgrec.settings import Settings
 from kgrec.training.engine.run import Run
 
 from .comparison import catalogue_size, compare, ranking_questions
-from .exam import Exam, Split, default_split, of_sampled_users, split_by, wanted
 from .graph_study import has_graph, study_graph
 from .questions import Question, Ratings
 from .rating_errors import hidden_ratings, rating_errors
 from .results import Evaluation, Setup
-from .splits import dates
+from .test_set import Split, TestSet, default_split, of_sampled_users, split_by, wanted
 from .trial import trial
 
 
@@ -36,25 +35,24 @@ class Plan:
 def evaluate(snapshot: Snapshot, plan: Plan, settings: Settings, run: Run) -> Evaluation:
     if plan.graph and not has_graph(snapshot):
         raise Conflict("There is no graph to judge: import triples, or items with attributes.")
-    feedback, split = (
-        Feedback(snapshot.type_names, settings.event_types),
-        plan.split or default_split(snapshot),
-    )
+    feedback = Feedback(snapshot.type_names, settings.event_types)
+    snapshot = snapshot.counted(feedback)
+    split = plan.split or default_split(snapshot)
     known, hidden = split_by(split, snapshot, run.seed)
     sampled = of_sampled_users(hidden, plan.most_users, run.seed)
-    exam, rated = Exam(known, wanted(sampled, feedback), plan.k), hidden_ratings(snapshot, sampled)
-    if not len(exam.users):
+    test_set, rated = TestSet(known, wanted(sampled, feedback), plan.k), hidden_ratings(snapshot, sampled)
+    if not len(test_set.users):
         needs = (
             "items that users first met after the others" if split == "time" else "a user with three items"
         )
         raise Conflict(f"The split {split} leaves nothing to test on: it needs {needs}.")
 
     ranking_only = plan.training.model_copy(update={"only": "ranking"})
-    questions = ranking_questions(exam)
+    questions = ranking_questions(test_set)
     if len(rated.events):
         questions["ratings"] = Ratings(rated.users, rated.events.items)
     tried = trial(known, plan.training if len(rated.events) else ranking_only, run, settings, questions)
-    ranking, ratings = compare(exam, tried.answers, feedback, run), None
+    ranking, ratings = compare(test_set, tried.answers, feedback, run), None
     scale = infer_scale(known.log.latest_ratings().events.ratings, settings.rating_scale)
     if scale and (predicted := tried.answers.get("ratings")) is not None:
         ratings = rating_errors(known, rated, predicted, scale)
@@ -65,17 +63,17 @@ def evaluate(snapshot: Snapshot, plan: Plan, settings: Settings, run: Run) -> Ev
 
     setup = Setup(
         split=split,
-        cut=float(np.nanmax(dates(known))) if split == "time" else None,
+        cut=float(np.nanmax(known.log.events.timestamps)) if split == "time" else None,
         k=plan.k,
         training=plan.training.model_dump(include={"preset", "settings", "seed"}),
         known_events=len(known.log.events),
         test_users=int(np.count_nonzero(np.diff(hidden.offsets))),
-        scored_users=len(exam.users),
-        scored_pairs=len(exam.relevant.events),
-        catalogue=catalogue_size(exam),
+        scored_users=len(test_set.users),
+        scored_pairs=len(test_set.relevant.events),
+        catalogue=catalogue_size(test_set),
     )
-    graph = study_graph(exam, ask, feedback, plan.most_users, run.seed) if plan.graph else None
+    graph = study_graph(test_set, ask, feedback, plan.most_users, run.seed) if plan.graph else None
     notes = tried.outcome.notes
-    if split != "random" and (undated := int(np.isnan(dates(snapshot)).sum())):
+    if split != "random" and (undated := int(np.isnan(snapshot.log.events.timestamps).sum())):
         notes.append(f"Events with no time, or a future one, count as the oldest: {undated:,} here.")
     return Evaluation(setup, ranking, ratings, graph, notes)

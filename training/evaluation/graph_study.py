@@ -12,12 +12,12 @@ from kgrec.kernels.arrays import Floats, Ints
 
 from . import splits
 from .agreement import agreements
-from .exam import Exam, of_sampled_users, wanted
 from .intervals import mean_of
 from .questions import Question, listable_ids
 from .results import GraphEffect, GraphStudy
 from .rivals.knn import related_items
 from .rivals.lists import Histories
+from .test_set import TestSet, of_sampled_users, wanted
 
 NEW_SHARE = 0.15
 WITH, WITHOUT, SHUFFLED = "with the graph", "without it", "shuffled links"
@@ -30,9 +30,9 @@ def has_graph(snapshot: Snapshot) -> bool:
     return bool(snapshot.triples) or any(snapshot.item_attributes.values())
 
 
-def study_graph(exam: Exam, ask: Ask, feedback: Feedback, most_users: int, seed: int) -> GraphStudy:
+def study_graph(test_set: TestSet, ask: Ask, feedback: Feedback, most_users: int, seed: int) -> GraphStudy:
     """Some items lose their events, so each training is judged on known items and, apart, on new ones."""
-    holdout = splits.of_items(exam.known, seed, NEW_SHARE)
+    holdout = splits.of_items(test_set.known, seed, NEW_SHARE)
     known, new_items = holdout.visible, np.unique(holdout.hidden.events.items)
     old_items, has_history = np.unique(known.log.events.items), np.diff(known.log.offsets) > 0
     # Every variant's catalogue has the same items, whatever it says of them.
@@ -40,8 +40,8 @@ def study_graph(exam: Exam, ask: Ask, feedback: Feedback, most_users: int, seed:
     known = replace(known, item_attributes=blank | known.item_attributes)
 
     old, new = (
-        Exam(known, of_sampled_users(log.where(has_history[log.users]), most_users, seed), exam.k)
-        for log in (exam.on(old_items).relevant, wanted(holdout.hidden, feedback))
+        TestSet(known, of_sampled_users(log.where(has_history[log.users]), most_users, seed), test_set.k)
+        for log in (test_set.on(old_items).relevant, wanted(holdout.hidden, feedback))
     )
     questions = {"old": old.question("auto", old_items), "new": new.question("auto", new_items)}
     variants = {
@@ -55,7 +55,7 @@ def study_graph(exam: Exam, ask: Ask, feedback: Feedback, most_users: int, seed:
     return GraphStudy(
         known_items=_effect(old, {name: answers[name]["old"] for name in variants}),
         new_items=_effect(new, new_lists),
-        agreement=agreements(exam.known, related_items(Histories(exam.known, feedback)), seed),
+        agreement=agreements(test_set.known, related_items(Histories(test_set.known, feedback)), seed),
     )
 
 
@@ -81,12 +81,12 @@ def with_shuffled_links(snapshot: Snapshot, seed: int) -> Snapshot:
     )
 
 
-def _effect(exam: Exam, lists: Mapping[str, Ints]) -> GraphEffect | None:
-    if not len(exam.users):
+def _effect(test_set: TestSet, lists: Mapping[str, Ints]) -> GraphEffect | None:
+    if not len(test_set.users):
         return None
-    ndcg: dict[str, Floats] = {name: exam.marks(listed)["ndcg"] for name, listed in lists.items()}
+    ndcg: dict[str, Floats] = {name: test_set.marks(listed)["ndcg"] for name, listed in lists.items()}
     return GraphEffect(
-        users=len(exam.users),
+        users=len(test_set.users),
         ndcg={name: mean_of(values) for name, values in ndcg.items()},
         differences={name: mean_of(ndcg[WITH] - ndcg[name]) for name in (WITHOUT, SHUFFLED)},
     )

@@ -1,12 +1,9 @@
 """What a trial may ask of a trained version. Users and items are rows of the snapshot that trained it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from kgrec.data.snapshot import Snapshot
 from kgrec.kernels.arrays import Ints
-from kgrec.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -28,19 +25,6 @@ class Ratings:
 
 
 Question = TopItems | Ratings
-
-
-@dataclass(frozen=True)
-class Brief:
-    """All that the process which answers is told."""
-
-    settings: Settings  # of a home that holds just the bundle
-    checksum: str
-    user_ids: list[str]
-    item_ids: list[str]
-    event_counts: dict[str, int]  # of the items that have events
-    item_attributes: dict[str, dict[str, Any]]
-    questions: Mapping[str, Question]
 
 
 def listable_ids(snapshot: Snapshot) -> list[str]:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from kgrec.data.history import Log, without_future_dates
+from kgrec.data.history import Log
 from kgrec.data.snapshot import Snapshot
-from kgrec.kernels.arrays import Floats, Ints, Mask, offsets_of
+from kgrec.kernels.arrays import Ints, Mask, offsets_of
 from kgrec.training.engine.holdout import Holdout
 
 TEST_SHARE = 0.2
@@ -22,7 +22,7 @@ def at_random(snapshot: Snapshot, seed: int, share: float = TEST_SHARE) -> Holdo
 def by_time(snapshot: Snapshot, seed: int, share: float = TEST_SHARE) -> Holdout:
     """The share of each user's items that they came to last. Ties fall at random."""
     log = snapshot.log
-    times = np.nan_to_num(dates(snapshot), nan=-np.inf)
+    times = np.nan_to_num(snapshot.log.events.timestamps, nan=-np.inf)
     places = np.argsort(np.lexsort((np.random.default_rng(seed).random(len(times)), times, log.users)))
     hide = _last_items(log, share, places)
     # A return to an earlier item, after the first hidden event, is in the user's future too.
@@ -33,7 +33,7 @@ def by_time(snapshot: Snapshot, seed: int, share: float = TEST_SHARE) -> Holdout
 
 def at_one_time(snapshot: Snapshot, share: float = TEST_SHARE) -> Holdout:
     """Everything after one moment, which leaves at most this share of the dated events. Undated ones stay."""
-    times = dates(snapshot)
+    times = snapshot.log.events.timestamps
     return _hiding(snapshot, times > np.nanquantile(times, 1 - share, method="higher"), True)
 
 
@@ -44,11 +44,6 @@ def of_items(snapshot: Snapshot, seed: int, share: float) -> Holdout:
     return _hiding(snapshot, np.isin(items, touched[: round(len(touched) * share)]), False)
 
 
-def dates(snapshot: Snapshot) -> Floats:
-    """Each event's time, or NaN if it has none that can be believed."""
-    return without_future_dates(snapshot.log).events.timestamps
-
-
 def without_times(snapshot: Snapshot, seed: int) -> Snapshot:
     """Each user's items in a random order. Events on one item keep theirs: the last rating counts."""
     log = snapshot.log
@@ -57,21 +52,6 @@ def without_times(snapshot: Snapshot, seed: int) -> Snapshot:
     events = replace(log.events[order], timestamps=np.full(len(order), np.nan))
     serials = np.arange(1, len(order) + 1)
     return replace(snapshot, log=Log(log.offsets, events), serials=serials, orders=snapshot.orders[order])
-
-
-def as_stored(snapshot: Snapshot) -> Snapshot:
-    """What a store with just these events would give: no row for a user or an item that only the test has."""
-    log = snapshot.log
-    item_rows, items = np.unique(log.events.items, return_inverse=True)
-    lengths = np.diff(log.offsets)
-    described = np.array([user_id in snapshot.user_attributes for user_id in snapshot.user_ids], bool)
-    user_rows = np.flatnonzero((lengths > 0) | described)
-    return replace(
-        snapshot,
-        user_ids=[snapshot.user_ids[row] for row in user_rows],
-        item_ids=[snapshot.item_ids[row] for row in item_rows],
-        log=Log(offsets_of(lengths[user_rows]), replace(log.events, items=items.astype(np.int32))),
-    )
 
 
 def _last_items(log: Log, share: float, places: Ints) -> Mask:

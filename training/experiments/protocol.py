@@ -7,7 +7,7 @@ import numpy as np
 from kgrec.data.snapshot import Snapshot
 from kgrec.errors import InvalidInput
 from kgrec.training.engine.holdout import Holdout
-from kgrec.training.evaluation.splits import VALIDATION_SHARE, as_stored, at_random
+from kgrec.training.evaluation.splits import VALIDATION_SHARE, at_random
 
 FOLDS = 5
 
@@ -26,7 +26,7 @@ def k_core(snapshot: Snapshot, k: int) -> Snapshot:
         users, items = pairs.users, pairs.events.items
         enough = (np.bincount(users)[users] >= k) & (np.bincount(items)[items] >= k)
         if enough.all():
-            return as_stored(snapshot.where(np.isin(snapshot.log.pairs(), pairs.pairs())))
+            return snapshot.where(np.isin(snapshot.log.pairs(), pairs.pairs())).compacted()
         pairs = pairs.where(enough)
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
@@ -98,6 +99,12 @@ def train_and_publish(
         notes=outcome.notes,
     )
     return publish(database, storage, outcome.parts, record, before_switch)
+
+
+def train_home(settings: Settings, request: TrainingRequest) -> None:
+    """Train on a home's data with nobody watching, as the library does in a process of its own."""
+    with closing(Database.open(settings)) as database:
+        train_and_publish(database, settings, request, Watchers())
 
 
 def _read(database: Database, files: JobFiles | None) -> tuple[Version | None, Snapshot]:

@@ -51,7 +51,8 @@ def _trained_at(version: Version, part: str) -> int:
         KDGAT: request["only"] == "ratings",
         RATINGS: request["only"] == "ranking" or request["warm_start"],
     }
-    return 0 if is_carried.get(part) else version.data_revision
+    is_foreign = part != DATA and version.settings.get("from_folder")
+    return 0 if is_foreign or is_carried.get(part) else version.data_revision
 
 
 def _erased_users(database: Database, parts: Mapping[str, Part], version: Version) -> dict[str, set[str]]:

@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import fields
-from typing import Any
 
 import msgspec
 import numpy as np
 
 from kgrec.data.catalogue import TrainedItems
-from kgrec.data.history import Events, Log, without_future_dates
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import NO_EVENTS, Events, Log, Profile
+from kgrec.data.scale import Scale
 from kgrec.data.snapshot import Snapshot
 from kgrec.kernels.arrays import Floats
 
@@ -18,7 +19,7 @@ from .texts import Texts, Vocabulary, pack
 POPULARITY_HALF_LIFE = 30 * 86_400
 
 
-def data_part(snapshot: Snapshot, skipped: dict[str, str]) -> Part:
+def data_part(snapshot: Snapshot, feedback: Feedback, scale: Scale | None, skipped: dict[str, str]) -> Part:
     """`skipped` says, for each model that the data could not train, why not."""
     attributes = (snapshot.user_attributes.get(user_id) for user_id in snapshot.user_ids)
     item_count = len(snapshot.item_ids)
@@ -30,7 +31,7 @@ def data_part(snapshot: Snapshot, skipped: dict[str, str]) -> Part:
             "offsets": snapshot.log.offsets,
             **snapshot.log.events.columns(),
             "item_events": np.bincount(snapshot.log.events.items, minlength=item_count),
-            "popularity": recent_popularity(snapshot.log, item_count),
+            "popularity": recent_popularity(feedback.approved(snapshot.log, scale), item_count),
         },
         info={"revision": snapshot.revision, "type_names": snapshot.type_names, "skipped": skipped},
     )
@@ -38,7 +39,7 @@ def data_part(snapshot: Snapshot, skipped: dict[str, str]) -> Part:
 
 def recent_popularity(log: Log, item_count: int) -> Floats:
     """Each item's users, a user counting half as much for every 30 days since they last touched it."""
-    events = without_future_dates(log).distinct().events
+    events = log.distinct().events
     dated = ~np.isnan(events.timestamps)
     weights = np.ones(len(events))
     if dated.any():
@@ -65,5 +66,9 @@ class TrainedData:
     def items(self) -> TrainedItems:
         return TrainedItems(list(self.item_ids), self.popularity, self.item_events)
 
-    def attributes(self, user_row: int) -> dict[str, Any]:
-        return msgspec.json.decode(text) if (text := self._attributes[user_row]) else {}
+    def profile(self, user_id: str) -> Profile:
+        """Return the user as they were at training, which is empty if they were unknown."""
+        if (row := self.user_ids.find(user_id)) is None:
+            return Profile(NO_EVENTS, {}, user_id)
+        attributes = msgspec.json.decode(text) if (text := self._attributes[row]) else {}
+        return Profile(self.log.of(row), attributes, user_id)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import pairwise
 
 import faiss
 import numpy as np
@@ -53,10 +52,11 @@ class VectorIndex:
         found = self._cpu.search(queries, count)
         return found
 
-    def roughly(self, queries: Floats, counts: Ints) -> Iterator[tuple[int, Floats, Ints]]:
-        """A query's position, and all that scores above a bar which `count` rows will very likely pass.
+    def range_search(self, queries: Floats, counts: Ints) -> Iterator[tuple[Ints, Ints, Floats, Ints]]:
+        """Yield all that scores above a bar which each query's `count` rows will very likely pass.
 
-        Keeping a long result in order takes an exact CPU index longer than the scan. Others yield nothing.
+        Each yield has some queries' positions, and the offsets of their scores and rows. Keeping a long
+        result in order takes an exact CPU index longer than the scan. Other indexes yield nothing.
         """
         if self._gpu is not None or not isinstance(self._cpu, faiss.IndexFlat):
             return
@@ -67,8 +67,7 @@ class VectorIndex:
             if len(positions := np.flatnonzero(sign * bars > 1e-6)):
                 scaled = queries[positions] / (sign * bars[positions, None])
                 ends, scores, rows = self._cpu.range_search(scaled, sign)
-                for position, (start, stop) in zip(positions.tolist(), pairwise(ends.tolist()), strict=True):
-                    yield position, scores[start:stop], rows[start:stop]
+                yield positions, ends.view(np.int64), scores, rows
 
     @cached_property
     def _sample(self) -> Floats:

@@ -3,8 +3,17 @@
 DATA = "data"  # histories and popularity
 KDGAT = "kdgat"  # ML-KDGATMoco
 CONTENT = "content"  # items' facts, and the regression that places new items
-AUTO = "auto"  # item-item matrices and the ranker
+ATTRIBUTES = "attributes"  # what users with each attribute value lean towards
+TOGETHER = "together"  # items that share orders
+RANKER = "ranker"  # which signals `auto` has, and how it weighs their columns
 RATINGS = "ratings"  # KG-LSTM-UserCF
+CATALOGUE = "catalogue"  # only in a saved model, which has no store to ask
 
-# What `kgrec train --only` trains or carries over. The parts of one group share their item rows.
-GROUPS = {"ranking": (KDGAT, CONTENT, AUTO), "ratings": (RATINGS,)}
+
+def signal_part(name: str) -> str:
+    return f"signal-{name}"
+
+
+def model_of(part: str) -> str | None:
+    """Return the choice of `kgrec train --only` that trains a part. A model's parts share their item rows."""
+    return {DATA: None, CATALOGUE: None, RATINGS: "ratings"}.get(part, "ranking")

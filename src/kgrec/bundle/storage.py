@@ -142,7 +142,7 @@ def _is_bundle(name: str) -> bool:
 
 def _manifest_last(folder: Path) -> list[Path]:
     """Order a bundle's files so that a copy which has its manifest is whole."""
-    return sorted(folder.iterdir(), key=lambda path: path.name == MANIFEST)
+    return sorted(filter(Path.is_file, folder.iterdir()), key=lambda path: path.name == MANIFEST)
 
 
 def _flush(folder: Path) -> None:

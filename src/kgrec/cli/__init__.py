@@ -6,6 +6,7 @@ import typer
 
 from kgrec.errors import KgrecError
 
+from .activate import activate
 from .demo import demo
 from .evaluate import evaluate
 from .experiment import experiment
@@ -29,7 +30,19 @@ app = typer.Typer(
 )
 app.command()(demo)
 app.command("import")(import_files)
-for command in (train, evaluate, experiment, recommend, predict, export, serve, worker, status, keys):
+for command in (
+    train,
+    activate,
+    evaluate,
+    experiment,
+    recommend,
+    predict,
+    export,
+    serve,
+    worker,
+    status,
+    keys,
+):
     app.command()(command)
 app.command(hidden=True)(make_secrets)
 

@@ -7,6 +7,7 @@ import typer
 from kgrec.errors import InvalidInput
 from kgrec.schema.recipes.experiments import EXPERIMENTS, Experiment
 from kgrec.startup import heavy_imports
+lazy from kgrec.data.feedback import Feedback
 lazy from kgrec.settings import load_settings
 lazy from kgrec.store import snapshots
 lazy from kgrec.store.database import Database
@@ -39,20 +40,21 @@ def experiment(
     request = training_request(changes, preset="paper", only=chosen.task, threads=threads, device=device)
     settings = load_settings()
     snapshot = snapshots.read(Database.open(settings))
+    snapshot = snapshot.counted(Feedback(snapshot.type_names, settings.event_types))
     if not len(snapshot.log.events):
         raise InvalidInput("There are no interactions to experiment on: run `kgrec import` first.")
 
     with heavy_imports():
         from kgrec.training.engine.run import choose_device, reuse_memory, use_threads
-        from kgrec.training.experiments.conduct import Scope, conduct
         from kgrec.training.experiments.report import markdown, save_figure
+        from kgrec.training.experiments.runner import Scope, run_experiment
         from kgrec.training.experiments.summary import summarise
 
     use_threads(request.threads)
     reuse_memory()
     scope = Scope(request, seeds, folds, core, epochs)
     with progress_bars() as report:
-        found = conduct(
+        found = run_experiment(
             chosen, snapshot, scope, settings, out / "runs", choose_device(request.device), report
         )
     summary, method = summarise(chosen, found.results), found.method

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from kgrec.live.state import Live
     from kgrec.schema.options import RecommendOptions
 
-USERS_AT_ONCE = 256
 Row = tuple[str, str, int, float]
 
 
@@ -74,14 +73,11 @@ def recommend(
 
 def _rows(live: Live, user_ids: Sequence[str], options: RecommendOptions) -> Iterator[Row]:
     item_ids, by_popularity = live.catalogue.ids, 0
-    for start in range(0, len(user_ids), USERS_AT_ONCE):
-        block = user_ids[start : start + USERS_AT_ONCE]
-        for user_id, listing in zip(
-            block, live.recommender.recommend(live.load_profiles(block), options), strict=True
-        ):
-            by_popularity += listing.source == "popular"
-            ranked = zip(listing.items.rows.tolist(), listing.items.rounded_scores(), strict=True)
-            yield from ((user_id, item_ids[row], rank, score) for rank, (row, score) in enumerate(ranked, 1))
+    listings = live.recommender.recommend_each(user_ids, live.load_profiles, options)
+    for user_id, listing in zip(user_ids, listings, strict=True):
+        by_popularity += listing.source == "popular"
+        ranked = zip(listing.items.rows.tolist(), listing.items.rounded_scores(), strict=True)
+        yield from ((user_id, item_ids[row], rank, score) for rank, (row, score) in enumerate(ranked, 1))
     if by_popularity and options.model != "popular":
         why = (
             "the model knows nothing of them"

@@ -6,9 +6,11 @@ from kgrec.wording import counted
 def status() -> None:
     """Show what is stored, the model versions, the jobs, and where the indexes are."""
     from kgrec.bundle.index import VectorIndex
+    from kgrec.bundle.parts import RANKER
     from kgrec.bundle.storage import Storage
+    from kgrec.schema.event_types import unknown_types, unknown_types_note
     from kgrec.settings import load_settings
-    from kgrec.store import counts, jobs, versions
+    from kgrec.store import counts, jobs, snapshots, versions
     from kgrec.store.database import Database
 
     settings = load_settings()
@@ -21,6 +23,8 @@ def status() -> None:
     }
     for name, value in lines.items():
         print(f"{name:<10}{value}")
+    if unknown := unknown_types(snapshots.type_names(database), settings.event_types):
+        print(f"\n{unknown_types_note(unknown)}")
 
     kept = [version for version in versions.newest_first(database) if version.checksum]
     print("\nversions" if kept else "\nThere is no model yet: run `kgrec train`.")
@@ -34,8 +38,10 @@ def status() -> None:
     for job in jobs.unfinished(database):
         print(f"job {job.id}  {job.kind}, {job.state}  {job.progress.get('stage') or ''}")
 
-    for checksum in (version.checksum for version in kept if version.active and version.checksum):
+    for active, checksum in ((v.version, v.checksum) for v in kept if v.active and v.checksum):
         bundle = Storage(settings).open(checksum)
+        if ranker := bundle.parts.get(RANKER):
+            print(f"\nsignals of version {active}\n  {', '.join(ranker.info['signals'])}")
         print("\nFAISS indexes")
         for name, built in bundle.built_indexes.items():
             search = "exact" if built["exact"] else f"approximate with recall {built['recall']:.3f}"

@@ -1,7 +1,7 @@
 """Every item that a process knows of, in memory, by row."""
 
 from bisect import bisect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import repeat
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from kgrec.errors import NotFound
 from kgrec.kernels.arrays import Array, Floats, Ints, Mask
 
-from .history import Events, Profile
+from .history import Events
 
 UNKNOWN = -1
 LEADERS = 200
@@ -69,7 +69,7 @@ class Catalogue:
 
     @property
     def popularity(self) -> Floats:
-        """Recent users as of training, plus every event since."""
+        """Recent users as of training, plus every event since that speaks for the item."""
         return self._columns["popularity"][: len(self.ids)]
 
     @property
@@ -132,8 +132,11 @@ class Catalogue:
         self.folded_names += [""] * (len(self) - len(self.folded_names))  # last, since any thread may search
         return self.rows(item_ids)
 
-    def update(self, states: Sequence[ItemState]) -> None:
-        """Take in changed items, and tell the listeners which of them have a new description."""
+    def update(self, states: Sequence[ItemState], discounts: Mapping[str, int] | None = None) -> None:
+        """Take in changed items, and tell the listeners which of them have a new description.
+
+        `discounts` is how far each item's events since training overstate its popularity.
+        """
         rows = self.enrol([state.item_id for state in states])
         redescribed = []
         for row, state in zip(rows.tolist(), states, strict=True):
@@ -150,6 +153,8 @@ class Catalogue:
         self.exists[rows] = exists
         self.available[rows] = exists & np.array([s.available is not False for s in states], bool)
         popularity = np.array([state.events for state in states], np.float64)
+        if discounts:
+            popularity -= [discounts.get(state.item_id, 0) for state in states]
         if self._trained:
             old_rows = rows < len(self._trained.events)
             then = rows[old_rows]
@@ -184,10 +189,7 @@ class ItemMap:
         rows = self.to_model(catalogue_rows)
         return catalogue_rows[rows != UNKNOWN], rows[rows != UNKNOWN]
 
-    def known(self, profile: Profile) -> Profile:
-        """The profile in the model's rows, without its events on other items."""
-        events = profile.events
+    def known(self, events: Events) -> Events:
+        """Return the events in the model's rows, without those on other items."""
         events = Events(self.to_model(events.items), events.ratings, events.timestamps, events.types)
-        if np.count_nonzero(unknown := events.items == UNKNOWN):
-            events = events[~unknown]
-        return Profile(events, profile.attributes, profile.user_id)
+        return events[~unknown] if np.count_nonzero(unknown := events.items == UNKNOWN) else events

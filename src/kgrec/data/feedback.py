@@ -8,7 +8,8 @@ from kgrec.kernels.arrays import Floats, Ints, Mask, read_only
 from kgrec.kernels.compiling import kernel
 from kgrec.schema.event_types import DAY, KIND_OF, MEANINGS, EventType, Meaning, kind_of, normal
 
-from .history import Events, Log
+from .history import Events, Log, last_occurrences
+from .scale import Scale
 
 KINDS = list(MEANINGS)
 PURCHASE = KINDS.index("purchase")
@@ -45,6 +46,27 @@ class Feedback:
     def counted_in(self, log: Log) -> Mask:
         """Return which events of a whole log `counted` would keep."""
         return self._standing(log.pairs(), log.events) & self._telling(log.events)
+
+    def approves(self, types: Ints, ratings: Floats, scale: Scale | None) -> Mask:
+        """Return which events speak for their item. A rating does so from the middle of its scale."""
+        by_type: Mask = self.weights.take(types) > 0
+        if scale is None:
+            return by_type
+        return np.where(np.isnan(ratings), by_type, ratings >= (scale.low + scale.high) / 2)
+
+    def approved(self, log: Log, scale: Scale | None) -> Log:
+        """Return what makes items popular: the counted events, less those whose user turned away."""
+        log = log.where(self.counted_in(log))
+        events, pairs = log.events, log.pairs()
+        approves = self.approves(events.types, events.ratings, scale)
+        if approves.all():
+            return log
+        decides = np.flatnonzero(~approves | ~np.isnan(events.ratings) | (self.weights[events.types] >= 1))
+        verdicts = decides[last_occurrences(pairs[decides])]
+        return log.where(~np.isin(pairs, pairs[verdicts[~approves[verdicts]]]))
+
+    def undoes(self, types: Ints) -> Mask:
+        return self._undoes.take(types) >= 0
 
     def hidden(self, events: Events, now: float) -> Ints:
         """Return the items that one user's events hide at the moment, perhaps repeated."""

@@ -1,20 +1,26 @@
 """Users' events as arrays. A user is their history: every model reads one of these."""
 
 import time
-from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from functools import cached_property
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
 
 from kgrec.kernels.arrays import Array, Floats, Ints, Mask, offsets_of, rows_of
-from kgrec.schema.event_types import DAY
+from kgrec.schema.event_types import DAY, kind_of, normal
+
+# A time with no zone is read as UTC, and so can be some hours ahead.
+CLOCK_SLACK = DAY
+ORDERED_SHARE = 0.2
 
 
 @dataclass(slots=True)
 class Events:
-    """Parallel columns, oldest first. Undated events come first, in the order they were stored."""
+    """Parallel columns, sorted by `in_time_order`. Events of one time are a visit, which has no order."""
 
     items: Ints  # int32 item rows
     ratings: Floats  # float32; NaN where there is none
@@ -28,7 +34,7 @@ class Events:
         return type(self)(self.items[which], self.ratings[which], self.timestamps[which], self.types[which])
 
     def columns(self) -> dict[str, Array]:
-        return {column.name: getattr(self, column.name) for column in fields(self)}
+        return {name: getattr(self, name) for name in self.__slots__}
 
     def latest_ratings(self) -> Self:
         """The rated events that count: for each item, the last one. Still oldest first."""
@@ -54,6 +60,16 @@ class Log:
 
     offsets: Ints  # [users + 1]
     events: Events
+
+    @classmethod
+    def of_histories(cls, histories: Sequence[Events]) -> Self:
+        events = Events(
+            np.concatenate([one.items for one in histories]),
+            np.concatenate([one.ratings for one in histories]),
+            np.concatenate([one.timestamps for one in histories]),
+            np.concatenate([one.types for one in histories]),
+        )
+        return cls(np.array([0, *accumulate(map(len, histories))]), events)
 
     @property
     def user_count(self) -> int:
@@ -81,6 +97,16 @@ class Log:
         keep[last_occurrences(self.pairs())] = True
         return self.where(keep)
 
+    def is_ordered(self) -> bool:
+        """Return whether times put the log in order: most events have one, and many a user has several."""
+        times, users = self.events.timestamps, self.users
+        moves_on = (np.diff(times) > 0) & (np.diff(users) == 0)
+        is_spread = np.bincount(users[1:][moves_on], minlength=self.user_count) > 0
+        comparable = np.diff(self.offsets)[users] > 1
+        return bool(
+            (np.isfinite(times) & is_spread[users]).sum() > ORDERED_SHARE * comparable.sum()
+        ) and bool(np.isfinite(times).mean() > 0.5)
+
     def latest_ratings(self) -> Self:
         """The ratings that count: each user's last one of each item."""
         return self.where(~np.isnan(self.events.ratings)).distinct()
@@ -92,17 +118,30 @@ def last_occurrences(values: Ints) -> Ints:
     return np.sort(len(values) - 1 - from_end)
 
 
-def time_order(timestamps: Floats) -> Ints:
-    """The order that `Events` promises, for events that are in stored order."""
-    return np.argsort(np.nan_to_num(timestamps, nan=-np.inf), kind="stable")
+def in_time_order(
+    events: Events, item_ids: Sequence[str], type_names: Sequence[str | None], users: Ints | None = None
+) -> tuple[Events, Ints]:
+    """Return stored events oldest first, one user after another, and where each of them came from.
+
+    A date in the future is a slip or a wrong clock, so such an event is undated, and those come first.
+    The stored order of equal times is an accident, as in an export sorted by product. So they go by a hash
+    of the item's id, and of two verdicts on one item the worse comes last and counts. Only undated events
+    on one item keep their stored order, as nothing else tells a new rating from the one that it replaces.
+    """
+    times = np.where(events.timestamps > time.time() + CLOCK_SLACK, np.nan, events.timestamps)
+    is_dated = ~np.isnan(times)
+    item_keys = np.fromiter(map(zlib.crc32, map(str.encode, item_ids)), np.uint32, len(item_ids))
+    type_keys = np.fromiter(map(_type_key, type_names), np.int64, len(type_names))
+    keys = [
+        np.where(is_dated & ~np.isnan(events.ratings), -events.ratings, -np.inf),
+        np.where(is_dated, type_keys[events.types], 0),
+        item_keys[events.items],
+        np.where(is_dated, times, -np.inf),
+    ]
+    order = np.lexsort(keys if users is None else [*keys, users])
+    return replace(events, timestamps=times)[order], order
 
 
-SLACK = DAY  # a time with no zone is read as UTC, and so can be some hours ahead
-
-
-def without_future_dates(log: Log) -> Log:
-    """For statistics over everyone. Such events stay where they are, but count as undated."""
-    times = log.events.timestamps
-    if not (is_future := times > time.time() + SLACK).any():
-        return log
-    return replace(log, events=replace(log.events, timestamps=np.where(is_future, np.nan, times)))
+@lru_cache(1024)
+def _type_key(name: str | None) -> int:
+    return (kind_of(name) == "dislike") << 32 | zlib.crc32(normal(name or "").encode())

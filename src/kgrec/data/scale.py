@@ -16,6 +16,14 @@ class Scale(NamedTuple):
     high: float
 
 
+STARS = Scale(1.0, 5.0)
+
+
+def scale_of(ratings: Floats, declared: tuple[float, float] | None) -> Scale | None:
+    """Return the scale by which ratings count as likes or dislikes. Until there are some, it is stars."""
+    return infer_scale(ratings, declared) if np.isfinite(ratings).any() else Scale(*declared or STARS)
+
+
 def infer_scale(ratings: Floats, declared: tuple[float, float] | None) -> Scale | None:
     """None if there are no ratings, if all are equal, or if they are counts. NaN is "no rating"."""
     values = ratings[~np.isnan(ratings)]

@@ -1,6 +1,8 @@
 """Array types and the few operations on ragged arrays that several packages need."""
 
-from typing import Any
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +11,17 @@ Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
+
+
+class Ragged(NamedTuple):
+    """Rows of something for each user, one user after another."""
+
+    offsets: Ints  # [users + 1]
+    rows: Ints
+
+    @classmethod
+    def of_arrays(cls, rows: Sequence[Ints]) -> Self:
+        return cls(np.array([0, *accumulate(map(len, rows))]), np.concatenate(rows, dtype=np.int32))
 
 
 def offsets_of(lengths: Ints | list[int]) -> Ints:
@@ -42,3 +55,8 @@ def damped_means(rows: Ints, values: Floats, size: int, damping: float) -> Float
     """Each row's mean, shrunk as if it had `damping` more values of zero."""
     means: Floats = np.bincount(rows, values, size) / (np.bincount(rows, minlength=size) + damping)
     return means.astype(np.float32)
+
+
+def above_the_usual(rows: Ints, values: Floats, size: int) -> Floats:
+    """Return how far each row's mean lies above that of all values, shrunk where it has few."""
+    return damped_means(rows, values - (values.mean() if len(values) else 0), size, 5)

@@ -11,15 +11,19 @@ AHEAD = 6  # rows, for prefetching
 PROBE_COST = 8  # in slots that could be cleared instead
 
 
-@kernel()
-def table(universe: int, entries: int) -> Ints:
-    """The key in each slot: a hash table for so many entries, or every key in order if that is as quick."""
+@kernel(inline=True)
+def table_size(universe: int, entries: int) -> int:
+    """Return the slots of a hash table for so many entries, or one for every key if that is as quick."""
     size = 16
     while size < 2 * entries:
         size *= 2
-    if size < universe and PROBE_COST * entries < universe:
-        return np.full(size, EMPTY, np.int32)
-    return np.arange(universe, dtype=np.int32)
+    return size if size < universe and PROBE_COST * entries < universe else universe
+
+
+@kernel()
+def table(universe: int, entries: int) -> Ints:
+    """Return the key in each slot of an empty table. One with a slot for every key never reads them."""
+    return np.full(table_size(universe, entries), EMPTY, np.int32)
 
 
 @kernel(inline=True)

@@ -1,17 +1,16 @@
 """Users' histories: from the bundle if they have not changed since, and otherwise from the store."""
 
-import time
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import numpy as np
 from cachetools import LRUCache
 
 from kgrec.bundle.data import TrainedData
-from kgrec.data.catalogue import UNKNOWN, Catalogue
+from kgrec.data.actions import with_actions
+from kgrec.data.catalogue import Catalogue
 from kgrec.data.feedback import Feedback
-from kgrec.data.history import NO_EVENTS, Events, Profile, time_order
+from kgrec.data.history import NO_EVENTS, Profile
 from kgrec.schema.records import Action
 from kgrec.store.deletions import Digests
 from kgrec.store.histories import StoredUser
@@ -77,26 +76,10 @@ class Profiles:
         return profile
 
     def extended(self, profile: Profile, actions: Sequence[Action]) -> Profile:
-        """Return the profile with events that are not stored. One with no time happened now."""
-        if not actions:
-            return profile
-        now = float(int(time.time()) + 1)
-        added = Events(
-            self._catalogue.rows([action.item_id for action in actions]),
-            np.array([action.rating for action in actions], np.float32),
-            np.array(
-                [now if action.timestamp is None else action.timestamp for action in actions], np.float64
-            ),
-            self._feedback.codes([action.type for action in actions]),
-        )
-        old, new = profile.events.columns(), added[added.items != UNKNOWN].columns()
-        events = Events(*(np.concatenate([old[name], new[name]]) for name in old))
-        return replace(profile, events=events[time_order(events.timestamps)])
+        return with_actions(profile, actions, self._catalogue, self._feedback)
 
     def _erasure_of(self, user_id: str) -> int:
         return self._erased_at.get(self._digests.of_id(user_id), 0)
 
     def _as_trained(self, user_id: str) -> Profile:
-        if self._trained is None or (row := self._trained.user_ids.find(user_id)) is None:
-            return Profile(NO_EVENTS, {}, user_id)
-        return Profile(self._trained.log.of(row), self._trained.attributes(row), user_id)
+        return self._trained.profile(user_id) if self._trained else Profile(NO_EVENTS, {}, user_id)

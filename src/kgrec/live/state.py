@@ -12,13 +12,15 @@ from kgrec.bundle.storage import Storage
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.feedback import Feedback
 from kgrec.data.history import Profile
-from kgrec.ranking.recommender import Recommender
+from kgrec.ranking.recommender import Recommender, scale_for
 from kgrec.settings import Settings
 from kgrec.store import changes, deletions
 from kgrec.store.changes import Head, Update
 from kgrec.store.database import Database
 from kgrec.store.histories import load_users
+from kgrec.store.user_ids import every_user_id
 
+from .popularity import Discounts
 from .profiles import Profiles
 
 ITEMS_AT_ONCE = 5_000  # a process keeps the memory that it once needed
@@ -43,9 +45,11 @@ class Live:
         self.profiles = Profiles(trained, self.catalogue, self.feedback, head.revision, digests)
         self.profiles.note_erasures(erased.items())
         self.profiles.note_changes(changes.changed_users(database, trained.revision) if trained else ())
+        scale = scale_for(bundle, settings.rating_scale)
+        self._discounts = Discounts(database, head.version if bundle else None, trained, self.feedback, scale)
         states = changes.changed_items(database, 0)
         while page := list(islice(states, ITEMS_AT_ONCE)):
-            self.catalogue.update(page)
+            self.catalogue.update(page, self._discounts.by_item)
 
     @classmethod
     def open(cls, database: Database, settings: Settings) -> Self:
@@ -58,17 +62,23 @@ class Live:
         return Recommender(self.bundle, self.catalogue, self.feedback, self.settings.rating_scale)
 
     def read_changes(self) -> Update:
-        return changes.update_since(self.database, self.revision)
+        update = changes.update_since(self.database, self.revision)
+        if update.items:
+            self._discounts.follow([state.item_id for state in update.items])
+        return update
 
     def apply(self, update: Update) -> None:
         self.profiles.note_changes(update.users)
         self.profiles.note_erasures(update.erased)
         if update.items:
-            self.catalogue.update(update.items)
+            self.catalogue.update(update.items, self._discounts.by_item)
         # Loading can take longer than the journal keeps stamps, and loading again would not mend that.
         if self._is_following or update.stamp_then is not None:
             self.has_diverged |= update.stamp_then != self.stamp
         self.revision, self.stamp, self._is_following = update.head.revision, update.head.stamp, True
+
+    def user_ids(self) -> list[str]:
+        return every_user_id(self.database)
 
     def load_profiles(self, user_ids: Sequence[str]) -> list[Profile]:
         """Return the users as they are now. It blocks on the store for those who changed since training."""

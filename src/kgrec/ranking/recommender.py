@@ -1,20 +1,22 @@
 """The one scoring path. The API and the command line both get their lists here."""
 
+import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from kgrec.bundle.format import Bundle
 from kgrec.bundle.index import VectorIndex
-from kgrec.bundle.parts import AUTO, CONTENT, KDGAT, RATINGS
+from kgrec.bundle.parts import ATTRIBUTES, CONTENT, KDGAT, RANKER, RATINGS
 from kgrec.bundle.texts import Texts
 from kgrec.data.catalogue import Catalogue, ItemMap
+from kgrec.data.facts import Arm
 from kgrec.data.feedback import Feedback
 from kgrec.data.history import Events, Profile
-from kgrec.data.scale import Scale
+from kgrec.data.scale import STARS, Scale
 from kgrec.kernels import cores
 from kgrec.kernels.arrays import Floats, Ints
 from kgrec.rating.predictor import Predictor
@@ -23,17 +25,22 @@ from kgrec.rules.scored import NOTHING, Scored, best
 from kgrec.schema.options import ListOptions, RecommendOptions, SimilarOptions
 from kgrec.schema.replies import Interest, Reason
 
-from .auto.model import AutoModel
-from .auto.opinions import opinions_of
-from .by_rating import ByRatingModel
 from .content import Content
-from .encoder import UserEncoder
-from .interests import interests_of
-from .kdgat import KdgatModel
-from .model import POOL, Model, Pool, Query
-from .newcomers import Newcomers
-from .reasons import Citations, Reasons
-from .similar import Similarity
+from .explain.interests import interests_of
+from .explain.paths import Surroundings
+from .explain.reasons import Citations, Reasons
+from .kdgat.new_items import NewItems
+from .lists.auto import AutoModel
+from .lists.by_attributes import ByAttributesModel
+from .lists.by_rating import ByRatingModel
+from .lists.kdgat import KdgatModel
+from .lists.model import POOL, Model, Pool, Query
+from .lists.similar import Similarity
+from .pipeline import Pipeline
+from .preferences import Preferences
+
+MOST_SOURCES = 200
+USERS_AT_ONCE = 256
 
 Source = Literal["personalized", "popular", "similar", "together"]
 
@@ -50,14 +57,14 @@ class Prepared(NamedTuple):
     profile: Profile
     options: RecommendOptions
     hidden: Ints
-    model: Model[Any] | None
-    query: Query[Any] | None  # None if popularity answers
-    checksum: str = ""  # of the model's bundle
+    model: Model | None
+    query: Query | None  # None if popularity answers
+    version: str = ""  # names the bundle, and the settings that say what events mean
 
     def key(self) -> str:
         """Equal keys give equal pools, in any process."""
         assert self.query
-        return f"{self.checksum[:16]}:{self.query.digest()}"
+        return f"{self.version}:{type(self.model).__name__}:{self.query.request.digest()}"
 
 
 def pools_for(requests: Sequence[Prepared]) -> list[Pool | None]:
@@ -70,6 +77,12 @@ def pools_for(requests: Sequence[Prepared]) -> list[Pool | None]:
     return [next(pools[request.model]) if request.model else None for request in requests]
 
 
+def scale_for(bundle: Bundle | None, declared: tuple[float, float] | None) -> Scale | None:
+    """Return the scale by which ratings count as likes or dislikes, or None if they are counts."""
+    ends = declared or (bundle.parts[RANKER].info["scale"] if bundle and RANKER in bundle.parts else STARS)
+    return Scale(*ends) if ends else None
+
+
 class Recommender:
     def __init__(
         self,
@@ -80,21 +93,21 @@ class Recommender:
     ) -> None:
         self.bundle, self.catalogue, self.feedback = bundle, catalogue, feedback
         parts = bundle.parts if bundle else {}
-        self._checksum = bundle.checksum if bundle else ""
-        self.models: dict[str, Model[Any]] = {}
+        self.models: dict[str, Model] = {}
         self.indexes: list[VectorIndex] = []
         self.similarity: Similarity | None = None
-        self.scale = Scale(*scale) if scale else None
+        self.scale = scale_for(bundle, scale)
         if bundle and KDGAT in parts:
             index = VectorIndex(bundle, KDGAT, "items")
             items = ItemMap(catalogue, Texts(parts[KDGAT].arrays, "item_ids"))
-            kdgat = KdgatModel(UserEncoder(parts[KDGAT]), index, items)
+            pipeline = Pipeline(parts, index)
+            kdgat = KdgatModel(pipeline.users.encoder, index, items)
             self.content = Content(catalogue, parts[CONTENT], items)
-            newcomers = Newcomers(catalogue, parts[CONTENT], self.content, kdgat)
-            auto = AutoModel(parts[AUTO], kdgat, self.content, newcomers, feedback, self.scale)
-            self.scale = auto.scale
+            new_items = NewItems(catalogue, parts[CONTENT], self.content, kdgat.encoder, items)
+            by_attributes = ByAttributesModel(parts[ATTRIBUTES], pipeline.users, index, new_items)
+            auto = AutoModel(pipeline, new_items, feedback, self.scale, by_attributes)
             self.models |= {"kdgat": kdgat, "auto": auto}
-            self.similarity = Similarity(bundle, kdgat, newcomers)
+            self.similarity = Similarity(bundle, kdgat, new_items)
             self.indexes = [index, self.similarity.item_index, self.similarity.user_index]
         else:
             self.content = Content(catalogue, None, None)
@@ -102,6 +115,8 @@ class Recommender:
         if self._predictor:
             self.models["kg-lstm-usercf"] = ByRatingModel(self._predictor)
             self.indexes.append(self._predictor.user_index)
+        meanings = repr((bundle and bundle.checksum, feedback.weights.tolist(), self.scale))
+        self._version = hashlib.sha256(meanings.encode()).hexdigest()[:16]
         self.pages = Pages(catalogue, self._likeness)
         self.reasons = Reasons(catalogue, feedback, self.content, self.scale)
 
@@ -128,13 +143,26 @@ class Recommender:
             return pages
         return list(map(self.explained, requests, pages, cores.each(self.citations, requests, pages)))
 
+    def recommend_each(
+        self,
+        user_ids: Sequence[str],
+        profiles_of: Callable[[Sequence[str]], list[Profile]],
+        options: RecommendOptions,
+    ) -> Iterator[Listing]:
+        """Yield a list for each of any number of users, holding few of their histories at a time."""
+        for start in range(0, len(user_ids), USERS_AT_ONCE):
+            yield from self.recommend(profiles_of(user_ids[start : start + USERS_AT_ONCE]), options)
+
     def prepare(self, profile: Profile, options: RecommendOptions) -> Prepared:
         if options.model == "kg-lstm-usercf" and self.bundle:
             _ = self.predictor  # says why, if training skipped it
         hidden, model = self._hidden(profile, options.include_seen), self.models.get(options.model)
+        profile = self._counted(profile)
         while model:
-            if query := model.query(profile, hidden):
-                return Prepared(profile, options, hidden, model, query, self._checksum)
+            if request := model.request(profile, hidden):
+                return Prepared(
+                    profile, options, hidden, model, Query(request, options.explain), self._version
+                )
             model = model.fallback
         return Prepared(profile, options, hidden, None, None)
 
@@ -142,7 +170,7 @@ class Recommender:
         model, query, options = request.model, request.query, request.options
         if model is None or query is None or pool is None:
             return self._popular(options, request.hidden)
-        items = self.pages.page(model.head(pool), partial(model.scores, query.taste), options, request.hidden)
+        items = self.pages.page(model.head(pool), partial(model.scores, query), options, request.hidden)
         return Listing(items, "personalized")
 
     def citations(self, request: Prepared, page: Listing) -> Citations | None:
@@ -169,7 +197,7 @@ class Recommender:
         head = together if len(together.rows) or not similarity else similarity.nearest(anchor)
         if similarity is None or not len(head.rows):
             return self._popular(options, left_out)
-        head = similarity.personalised(head, profile)
+        head = similarity.personalised(head, self._counted(profile))
         items = self.pages.page(head, partial(similarity.cosines, anchor), options, left_out)
         reasons = None
         if options.explain:
@@ -186,12 +214,32 @@ class Recommender:
         """Ids and cosines, as of training: some may have been deleted since. Any thread may call it."""
         if model == "kg-lstm-usercf":
             return self.predictor.users_like(profile, count)
-        return self.similarity.users_like(profile, count) if self.similarity else []
+        return self.similarity.users_like(self._counted(profile), count) if self.similarity else []
 
     def interests(self, profile: Profile, count: int, attribute: str | None) -> list[Interest]:
-        return interests_of(
-            opinions_of(profile.events, self.feedback, self.scale), self.content, count, attribute
-        )
+        preferences = Preferences.of_one(self.feedback.counted(profile.events), self.feedback, self.scale)
+        return interests_of(preferences, self.content, count, attribute)
+
+    def surroundings(self, row: int, arms: Sequence[Arm]) -> Surroundings:
+        return Surroundings(self.catalogue, self.content, self.pages.fields, row, arms)
+
+    def sources_of(self, profile: Profile, row: int) -> list[int]:
+        """Return the rows that a user did not dislike, those that add most to the item's score first."""
+        request, amounts = self.prepare(profile, RecommendOptions()), {}
+        if (
+            request.model
+            and request.query
+            and (found := request.model.influence(request.query, np.array([row])))
+        ):
+            amounts = dict(zip(found.history.tolist(), found.amounts[0].tolist(), strict=True))
+        sources = [
+            source for source in self.reasons.citable(request.profile).items[::-1].tolist() if source != row
+        ]
+        return sorted(sources, key=lambda source: -amounts.get(source, 0))[:MOST_SOURCES]
+
+    def _counted(self, profile: Profile) -> Profile:
+        events = self.feedback.counted(profile.events)
+        return profile if events is profile.events else Profile(events, profile.attributes, profile.user_id)
 
     def _hidden(self, profile: Profile, include_seen: bool) -> Ints:
         return NOTHING.rows if include_seen else self.feedback.hidden(profile.events, time.time())

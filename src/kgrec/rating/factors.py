@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgrec.kernels.arrays import Array, Floats, Ints
+from kgrec.kernels.arrays import Array, Floats, Ints, Ragged
 from kgrec.kernels.compiling import kernel
 from kgrec.kernels.intrinsics import prefetch_row
 
-from .raters import Ragged, Raters
+from .raters import Raters
 
 NOISE_PRIOR = 12.0  # a user's noise is shrunk to everyone's as if by this many ratings
 LANES = 32  # a sum of a multiple of this many terms runs wholly in vector registers

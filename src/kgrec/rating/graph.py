@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from kgrec.kernels.arrays import Array, Floats, Ints
+from kgrec.kernels.arrays import Array, Floats, Ints, Ragged
 from kgrec.kernels.compiling import kernel
 from kgrec.kernels.intrinsics import prefetch
 
-from .raters import Ragged, Raters
+from .raters import Raters
 
 
 class Graph:

@@ -7,14 +7,14 @@ import numpy as np
 
 from kgrec.bundle.format import Part
 from kgrec.data.scale import Scale
-from kgrec.kernels.arrays import Floats, read_only, rows_of
+from kgrec.kernels.arrays import Floats, Ragged, read_only, rows_of
 from kgrec.kernels.compiling import kernel
 
 from .blend import Signals, estimates
 from .factors import Factors, Tastes
 from .graph import Graph
 from .neighbours import Neighbours
-from .raters import Ragged, Raters, ragged
+from .raters import Raters, ragged
 from .sequence import Lstm
 from .traits import Traits
 from .units import Units

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgrec.kernels.arrays import Array, Floats, Ints
+from kgrec.kernels.arrays import Array, Floats, Ints, Ragged
 from kgrec.kernels.compiling import kernel
 from kgrec.kernels.intrinsics import ones
 
-from .raters import Ragged, Raters
+from .raters import Raters
 
 BISECTIONS = 30
 NO_BIT = -1

@@ -8,11 +8,12 @@ import numpy as np
 
 from kgrec.data.catalogue import Catalogue
 from kgrec.data.history import Profile
+from kgrec.kernels.arrays import Ragged
 from kgrec.schema.replies import Evidence, Prediction
 
 from .evidence import evidence_for
 from .predictor import Estimates, Predictor
-from .raters import Ragged, ragged
+from .raters import ragged
 
 
 class Pairs[UserId: str | None]:

@@ -1,6 +1,6 @@
 """Predicts ratings from live histories. The API, the command line and top-K lists all come through here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,16 +10,16 @@ from kgrec.bundle.format import Bundle
 from kgrec.bundle.index import VectorIndex
 from kgrec.bundle.parts import DATA, RATINGS
 from kgrec.bundle.texts import Vocabulary
-from kgrec.data.catalogue import Catalogue, ItemMap
+from kgrec.data.catalogue import UNKNOWN, Catalogue, ItemMap
 from kgrec.data.history import Events, Profile
 from kgrec.errors import Conflict
 from kgrec.kernels import cores
-from kgrec.kernels.arrays import Floats, Ints, offsets_of, unit_rows
+from kgrec.kernels.arrays import Floats, Ints, Ragged, offsets_of, unit_rows
 from kgrec.schema.replies import Prediction
 
 from .model import RatingModel
 from .neighbours import Likeness
-from .raters import NOBODY, Ragged, Raters, read_raters
+from .raters import NOBODY, Raters, read_raters
 from .sources import PERSONALIZED, SOURCES, Sources
 
 DECIMALS = 4
@@ -64,9 +64,11 @@ class Predictor:
     def user_index(self) -> VectorIndex:
         return VectorIndex(self._bundle, RATINGS, "users")
 
-    def scores(self, profile: Profile) -> Floats:
-        """The predicted rating of each of the model's items, in its rows."""
-        return self.predict([(profile, self.item_map.to_catalogue)]).ratings
+    def of_every_item(self, profile: Profile) -> Floats:
+        """Predict each of the model's items, for a profile in the model's rows. Later rows are unknown."""
+        every = np.arange(len(self.item_map.to_catalogue), dtype=np.int32)
+        raters = self._raters([profile], lambda rows: np.where(rows < len(every), rows, np.int32(UNKNOWN)))
+        return self._estimates_of(raters, [profile], Ragged.of_arrays([every])).ratings
 
     def predict(self, asked: Sequence[tuple[Profile, Ints]]) -> Estimates:
         """For each profile's items, one profile after another."""
@@ -84,10 +86,11 @@ class Predictor:
         return Estimates(*map(np.concatenate, zip(*cores.each(of_block, blocks, least=1), strict=True)))
 
     def _estimates(self, profiles: Sequence[Profile], items: Ragged) -> Estimates:
-        raters = self._raters(profiles)
-        sources, found, targets = self._sources.choose(
-            raters, Ragged(items.offsets, self.item_map.to_model(items.rows))
-        )
+        asked = Ragged(items.offsets, self.item_map.to_model(items.rows))
+        return self._estimates_of(self._raters(profiles), profiles, asked)
+
+    def _estimates_of(self, raters: Raters, profiles: Sequence[Profile], asked: Ragged) -> Estimates:
+        sources, found, targets = self._sources.choose(raters, asked)
         signals = self.model.signals(raters, [profile.attributes for profile in profiles], targets)
         found[:, sources == PERSONALIZED] = self.model.estimates(signals)
         ends = self.model.units.on_scale(found).round(DECIMALS)
@@ -111,13 +114,16 @@ class Predictor:
         found = zip(map(self.user_ids.__getitem__, rows[rows >= 0].tolist()), cosines.tolist(), strict=False)
         return [(user_id, cosine) for user_id, cosine in found if user_id != profile.user_id][:count]
 
-    def _raters(self, profiles: Sequence[Profile]) -> Raters:
+    def _raters(self, profiles: Sequence[Profile], to_model: Callable[[Ints], Ints] | None = None) -> Raters:
         found = (
             None if profile.user_id is None else self.user_ids.find(profile.user_id) for profile in profiles
         )
         rows = [NOBODY if row is None else row for row in found]
         return read_raters(
-            [profile.events for profile in profiles], rows, self.model.units, self.item_map.to_model
+            [profile.events for profile in profiles],
+            rows,
+            self.model.units,
+            to_model or self.item_map.to_model,
         )
 
     def _warm_up(self) -> None:

@@ -6,20 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgrec.data.history import Events
-from kgrec.kernels.arrays import Floats, Ints
+from kgrec.data.history import Events, Log
+from kgrec.kernels.arrays import Floats, Ints, Ragged
 from kgrec.kernels.compiling import kernel
 
 from .units import Units
 
 NOBODY = -1
-
-
-class Ragged(NamedTuple):
-    """Rows of something for each user, one user after another."""
-
-    offsets: Ints  # [users + 1]
-    rows: Ints
 
 
 class Raters(NamedTuple):
@@ -34,7 +27,9 @@ class Raters(NamedTuple):
 
 
 def ragged(rows: Sequence[Sequence[int]]) -> Ragged:
-    return Ragged(_offsets(rows), np.array([row for own in rows for row in own], np.int32))
+    return Ragged(
+        np.array([0, *accumulate(map(len, rows))]), np.array([row for own in rows for row in own], np.int32)
+    )
 
 
 def read_raters(
@@ -44,16 +39,10 @@ def read_raters(
     to_model: Callable[[Ints], Ints] = np.asarray,
 ) -> Raters:
     """`to_model` gives a negative row for an item that the model lacks."""
-    items = np.concatenate([events.items for events in histories])
-    ratings = units.standard(np.concatenate([events.ratings for events in histories]))
-    times = np.concatenate([events.timestamps for events in histories])
-    return Raters(
-        *_latest(_offsets(histories), items, to_model(items), ratings, times), np.array(stored_rows)
-    )
-
-
-def _offsets(rows: Sequence[Events] | Sequence[Sequence[int]]) -> Ints:
-    return np.array([0, *accumulate(map(len, rows))])
+    log = Log.of_histories(histories)
+    items, ratings = log.events.items, units.standard(log.events.ratings)
+    kept = _latest(log.offsets, items, to_model(items), ratings, log.events.timestamps)
+    return Raters(*kept, np.array(stored_rows))
 
 
 @kernel()

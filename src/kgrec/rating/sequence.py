@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from kgrec.kernels.arrays import Array, Floats, Ints
+from kgrec.kernels.arrays import Array, Floats, Ints, Ragged
 from kgrec.kernels.compiling import kernel
 
-from .raters import NOBODY, Ragged, Raters
+from .raters import NOBODY, Raters
 
 USER_DAMPING = 5.0  # a user's bias is shrunk as if by this many ordinary ratings
 FNV_PRIME = 0x100000001B3

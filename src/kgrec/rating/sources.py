@@ -5,11 +5,11 @@ from typing import get_args
 
 import numpy as np
 
-from kgrec.kernels.arrays import Array, Floats, Ints, Mask
+from kgrec.kernels.arrays import Array, Floats, Ints, Mask, Ragged
 from kgrec.kernels.compiling import kernel
 from kgrec.schema.replies import Source
 
-from .raters import Ragged, Raters
+from .raters import Raters
 
 SOURCES: tuple[Source, ...] = get_args(Source)
 PERSONALIZED, ITEM_MEAN, USER_MEAN, GLOBAL_MEAN = range(4)

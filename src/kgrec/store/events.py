@@ -19,6 +19,7 @@ from .database import Database, insert
 from .tables import event_is_visible, events, merges
 
 FIELDS = ("user_id", "item_id", "type", "rating", "value", "timestamp", "order_id", "event_id")
+TICK = 1e-6  # seconds
 _NEWEST_FIRST = (
     sa.select(*events.c[FIELDS])
     .where(events.c.user_id == sa.bindparam("user_id"), event_is_visible)
@@ -50,7 +51,12 @@ def _columns(new: list[Event], identities: Mapping[str, bytes]) -> dict[str, lis
     """Return the events' columns, but no empty one: a driver takes as long over a null as over a value."""
     now, fields = time.time(), list(map(vars, new))
     columns = {name: list(map(itemgetter(name), fields)) for name in FIELDS}
-    columns["timestamp"] = [now if at is None else at for at in columns["timestamp"]]
+    # Events of one time have no order, so one without a time comes just after the last on its user and item.
+    latest: dict[tuple[str, str], float] = {}
+    for position, event in enumerate(new):
+        if event.timestamp is None:
+            pair = event.user_id, event.item_id
+            columns["timestamp"][position] = latest[pair] = latest[pair] + TICK if pair in latest else now
     # A made-up identity lets an export be imported again. They ascend, and so share the index's pages.
     first = time.time_ns() << 64 | secrets.randbits(63)
     columns["identity"] = [

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from kgrec.data.history import NO_EVENTS, Events, time_order
+from kgrec.data.history import NO_EVENTS, Events, in_time_order
 
 from .codes import Codes
 from .database import Database, chunks
@@ -65,8 +65,9 @@ def load_users(
 def _as_arrays(rows: Iterator[Sequence[Any]], attributes: dict[str, Any]) -> StoredUser:
     items, types, pages = Codes(), Codes(), []
     while page := list(islice(rows, PAGE)):
-        _, item_ids, ratings, timestamps, type_names = zip(*page, strict=True)
+        _, ids, ratings, timestamps, names = zip(*page, strict=True)
         numbers = np.array(ratings, np.float32), np.array(timestamps, np.float64)
-        pages.append((items.encode(item_ids), *numbers, types.encode(type_names)))
+        pages.append((items.encode(ids), *numbers, types.encode(names)))
     stored = Events(*map(np.concatenate, zip(*pages, strict=True)))
-    return StoredUser(stored[time_order(stored.timestamps)], list(items), list(types), attributes)
+    item_ids, type_names = list(items), list(types)
+    return StoredUser(in_time_order(stored, item_ids, type_names)[0], item_ids, type_names, attributes)

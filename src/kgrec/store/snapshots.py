@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from kgrec.data.history import Events, Log, time_order
+from kgrec.data.history import Events, Log, in_time_order
 from kgrec.data.snapshot import Snapshot
 from kgrec.kernels.arrays import Array, offsets_of
 
@@ -44,12 +44,9 @@ def read(database: Database) -> Snapshot:
     user_ids, user_position = user_codes.in_sorted_order()
     item_ids, item_position = item_codes.in_sorted_order()
     user_rows = user_position[user_rows]
-    order = time_order(timestamps)
-    order = order[np.argsort(user_rows[order], kind="stable")]
-    log = Log(
-        offsets_of(np.bincount(user_rows, minlength=len(user_ids))),
-        Events(item_position[item_rows], ratings, timestamps, types)[order],
-    )
+    stored = Events(item_position[item_rows], ratings, timestamps, types)
+    in_order, order = in_time_order(stored, item_ids, list(type_codes), user_rows)
+    log = Log(offsets_of(np.bincount(user_rows, minlength=len(user_ids))), in_order)
     return Snapshot(
         user_ids=user_ids,
         item_ids=item_ids,
@@ -62,6 +59,13 @@ def read(database: Database) -> Snapshot:
         triples=all_triples,
         revision=revision,
     )
+
+
+def type_names(database: Database) -> list[str]:
+    """Return every type that a stored event has. It scans the events."""
+    query = sa.select(events.c.type).where(events.c.type.is_not(None), event_is_visible).distinct()
+    with database.connect() as connection:
+        return sorted(connection.scalars(query))
 
 
 def _attributes(connection: sa.Connection, key: sa.Column[str]) -> dict[str, dict[str, Any]]:

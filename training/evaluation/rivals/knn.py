@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from kgrec.kernels.arrays import Ints
-from kgrec.training.auto.matrices import neighbours
+from kgrec.training.signals.cooccurrence import cosines
 
 from .lists import Histories, Leaders
 
@@ -13,9 +13,7 @@ TARGETS_AT_ONCE = 500
 
 def related_items(histories: Histories) -> sp.csr_array:
     liked = histories.liked
-    return neighbours(
-        liked.indptr.astype(np.int64), liked.indices.astype(np.int32), liked.data, liked.shape[1]
-    )
+    return cosines(liked.indptr.astype(np.int64), liked.indices.astype(np.int32), liked.data, liked.shape[1])
 
 
 def knn_lists(histories: Histories, users: Ints, k: int) -> Ints:

@@ -5,6 +5,7 @@ import scipy.sparse as sp
 
 from kgrec.bundle.data import recent_popularity
 from kgrec.data.feedback import Feedback
+from kgrec.data.scale import scale_of
 from kgrec.data.snapshot import Snapshot
 from kgrec.kernels.arrays import Floats, Ints
 
@@ -21,7 +22,9 @@ class Histories:
         self.liked = self.seen.copy()
         self.liked.data *= feedback.weights[log.events.types] > 0
         self.liked.eliminate_zeros()
-        popularity = recent_popularity(known.log, shape[1])
+        popularity = recent_popularity(
+            feedback.approved(known.log, scale_of(known.log.events.ratings, None)), shape[1]
+        )
         # Where the weights say nothing, as for a new user, popularity decides.
         self.fallback = np.where(popularity > 0, TIE_BREAK * popularity / popularity.max(), -np.inf)
 

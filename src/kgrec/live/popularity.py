@@ -1,0 +1,71 @@
+"""Keeps what speaks against an item, or says nothing, out of its popularity since training.
+
+The change log only counts each item's events. So this follows the new events too, and discounts a dislike,
+a low rating or an impression by one. A removal or a return is discounted by two, as it also undoes one.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import sqlalchemy as sa
+
+from kgrec.bundle.data import TrainedData
+from kgrec.data.feedback import Feedback
+from kgrec.data.scale import Scale
+from kgrec.store import new_events
+from kgrec.store.database import Database
+
+
+class Discounts:
+    """One thread at a time may use it."""
+
+    def __init__(
+        self,
+        database: Database,
+        version: int | None,
+        trained: TrainedData | None,
+        feedback: Feedback,
+        scale: Scale | None,
+    ) -> None:
+        self._database, self._trained, self._feedback, self._scale = database, trained, feedback, scale
+        self.by_item: Counter[str] = Counter()
+        self._new: Counter[str] = Counter()  # each item's events since training
+        self._older: dict[str, int] = {}  # its other events, where that is not the number at training
+        with database.read() as connection:
+            self._first = self._last = new_events.last_trained(connection, version)
+            self._count_again(connection)
+
+    def follow(self, item_ids: Sequence[str]) -> None:
+        """Bring these items up to date, after the change log has named them."""
+        with self._database.read() as connection:
+            self._count(connection)
+            totals = new_events.totals_of(connection, item_ids)
+            # Deleting an event, or publishing an import, changes events that were passed already.
+            if any(total - self._new[key] != self._older_of(key) for key, total in totals.items()):
+                self._count_again(connection)
+
+    def _count_again(self, connection: sa.Connection) -> None:
+        self.by_item, self._new, self._older, self._last = Counter(), Counter(), {}, self._first
+        self._count(connection)
+        totals = new_events.totals_changed_since(connection, self._trained.revision if self._trained else 0)
+        older = {key: total - self._new[key] for key, total in totals.items()}
+        self._older = {key: count for key, count in older.items() if count != self._older_of(key)}
+
+    def _count(self, connection: sa.Connection) -> None:
+        if groups := new_events.groups_after(connection, self._last):
+            types = self._feedback.codes(group.type for group in groups)
+            ratings = np.array([group.rating for group in groups], np.float32)
+            approves = self._feedback.approves(types, ratings, self._scale)
+            each = np.where(approves, 0, 1 + self._feedback.undoes(types))
+            for group, discount in zip(groups, each.tolist(), strict=True):
+                self._new[group.item_id] += group.events
+                if discount:
+                    self.by_item[group.item_id] += discount * group.events
+            self._last = max(group.last_event for group in groups)
+
+    def _older_of(self, item_id: str) -> int:
+        if item_id in self._older:
+            return self._older[item_id]
+        row = self._trained.item_ids.find(item_id) if self._trained else None
+        return self._trained.item_events.item(row) if self._trained and row is not None else 0

@@ -1,1 +1,0 @@
-"""The default model: candidates from several signals, put in order by a small learned ranker."""

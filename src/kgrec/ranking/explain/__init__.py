@@ -1,0 +1,1 @@
+"""Why items are listed: reasons, paths through the graph, and a user's interests."""

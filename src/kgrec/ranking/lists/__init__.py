@@ -1,0 +1,1 @@
+"""The models that a list can come from."""

@@ -1,0 +1,46 @@
+"""Counts the events that came after a given one, by item, type and rating."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from .database import chunks
+from .tables import changes, event_is_visible, events, versions
+
+
+class Group(NamedTuple):
+    item_id: str
+    type: str | None
+    rating: float | None
+    events: int
+    last_event: int
+
+
+_KEY = events.c["item_id", "type", "rating"]
+_GROUPS = (
+    sa.select(*_KEY, sa.func.count(), sa.func.max(events.c.id))
+    .where(events.c.id > sa.bindparam("after"), event_is_visible)
+    .group_by(*_KEY)
+)
+_TOTALS = sa.select(changes.c.key, changes.c.events).where(changes.c.kind == "item")
+_NAMED_TOTALS = _TOTALS.where(changes.c.key.in_(sa.bindparam("keys", expanding=True)))
+
+
+def last_trained(connection: sa.Connection, version: int | None) -> int:
+    """Return the last event that a version trained on, or 0 for no version."""
+    return connection.scalar(sa.select(versions.c.last_event).where(versions.c.version == version)) or 0
+
+
+def groups_after(connection: sa.Connection, event: int) -> list[Group]:
+    return list(map(Group._make, connection.execute(_GROUPS, {"after": event})))
+
+
+def totals_of(connection: sa.Connection, item_ids: Sequence[str]) -> dict[str, int]:
+    """Return how many events each of these items has."""
+    found = (connection.execute(_NAMED_TOTALS, {"keys": chunk}) for chunk in chunks(item_ids))
+    return {item_id: total for rows in found for item_id, total in rows}
+
+
+def totals_changed_since(connection: sa.Connection, revision: int) -> dict[str, int]:
+    return dict(connection.execute(_TOTALS.where(changes.c.revision > revision)).all())

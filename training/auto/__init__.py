@@ -1,1 +1,0 @@
-"""What the default model needs besides ML-KDGATMoco: item-item matrices, item facts and the ranker."""

@@ -1,0 +1,1 @@
+"""Fits `auto`: its signals, and the ranker that weighs them."""

@@ -1,0 +1,1 @@
+"""Fits the signals, each in the file that has its name."""
