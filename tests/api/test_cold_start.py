@@ -61,3 +61,11 @@ def test_popularity_is_recent_counts_people_and_survives_a_date_in_2999():
 def test_popularity_moves_with_new_events(shop):
     shop.post("/interactions", [{"user_id": n, "item_id": "viral"} for n in range(60)])
     assert shop.top("nobody")[0] == "viral"
+
+
+def test_a_title_alone_places_a_new_item_at_once(shop):
+    shop.call("PUT", "/items/fresh", {"title": "A Western, at last"})
+    assert {genre_of(item) for item in ids(shop.get("/items/fresh/similar", k=5))} == {"western"}
+    assert "fresh" in shop.top("u2", k=30) and "fresh" not in shop.top("u1", k=30)
+    shop.call("PUT", "/items/fresh", {"title": "A MUSICAL after all"})
+    assert "fresh" in shop.top("u1", k=30) and "fresh" not in shop.top("u2", k=30)

@@ -77,6 +77,7 @@ def test_the_cache_key_changes_with_every_field_of_a_request():
         "attributes": {"age": 1},
         "user_id": None,
         "hidden": np.int32([2]),
+        "at": 5.0,
         "new_items": np.float32([1]),
     }
     assert list(changed) == list(Request._fields)

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from support.grocery import grocery_events, staples_of
 from support.signals import pipeline_of, request_of, requests_of
-from support.world import snapshot_of
+from support.world import snapshot_of, snapshot_of_events
 
 from kgrec.ranking.signals.registry import SIGNALS
 from kgrec.schema.recipes.request import TrainingRequest
+from kgrec.schema.records import Event
 from kgrec.training.engine.run import Run
 from kgrec.training.pipeline import train
 
@@ -26,7 +28,16 @@ def world(*histories, ana="a", **more):
 
 SHARED_USERS = world("a b right", "c d wrong")
 BRANDS = {"a": {"brand": "x"}, "right": {"brand": "x"}, "wrong": {"brand": "y"}, "b": {"brand": "y"}}
+
+
+def grocery(right, wrong):
+    names = {right: "right", wrong: "wrong", "c0": "ana"}
+    renamed = [{key: names.get(value, value) for key, value in event} for event in grocery_events()]
+    return snapshot_of_events([Event(**fields) for fields in renamed])
+
+
 WORLDS = {
+    "repeats": ("many visits", grocery(staples_of(0)[0], staples_of(1)[0])),
     "kdgat": ("all", SHARED_USERS),
     "ease": ("all", SHARED_USERS),
     "neighbours": ("all", SHARED_USERS),

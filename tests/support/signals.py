@@ -19,7 +19,9 @@ def pipeline_of(parts):
 
 def request_of(snapshot, user):
     events, user_id = snapshot.log.of(user), snapshot.user_ids[user]
-    return Request(events, snapshot.user_attributes.get(user_id, {}), user_id, events.items)
+    return Request(
+        events, snapshot.user_attributes.get(user_id, {}), user_id, events.items, events.timestamps[-1] + 60
+    )
 
 
 def requests_of(requests):

@@ -4,13 +4,18 @@ Each user is loyal to one genre, which their club gives away. They like ten of i
 one item of another genre. Whoever has both horror-0 and horror-9 ordered them together.
 """
 
+from contextlib import closing
+from tempfile import TemporaryDirectory
+
 import numpy as np
 
 from kgrec.data.history import Events, Log
 from kgrec.data.snapshot import Snapshot
 from kgrec.kernels.arrays import offsets_of
 from kgrec.schema.records import Event, Item, Triple, User
-from kgrec.store import catalogue, events, triples
+from kgrec.settings import Settings
+from kgrec.store import catalogue, events, snapshots, triples
+from kgrec.store.database import Database
 
 GENRES = ["horror", "musical", "western", "comedy", "drama", "anime"]
 PER_GENRE, USERS, START = 30, 300, 1_700_000_000
@@ -84,6 +89,12 @@ def snapshot_of(pairs, timed=False, **more):
     return Snapshot(
         user_ids.tolist(), item_ids.tolist(), log, order + 1, np.zeros(count, np.int32), [None], **more
     )
+
+
+def snapshot_of_events(stored):
+    with TemporaryDirectory() as home, closing(Database.open(Settings(home=home))) as database:
+        events.add(database, [stored])
+        return snapshots.read(database)
 
 
 def planted_snapshot(in_full=False):

@@ -19,7 +19,7 @@ def chosen(rule, users=1500):
     x[..., 3] = 0
     liking = rule(x) + 0.3 * random.gumbel(size=x.shape[:2])
     hits = liking == liking.max(axis=1, keepdims=True)
-    lists = Lists(x, np.ones_like(hits), hits, np.ones(users, int))
+    lists = Lists(x, np.ones_like(hits), hits, np.ones(users, int), np.arange(users), np.zeros(users, bool))
     plain = Ranker.blend(BLEND - IS_PENALTY)
     given = Choice("plain blend", plain, lists.ndcg(plain))
     return choose_ranker(lists, given, BLEND, ~IS_PENALTY, IS_PENALTY, Run()), given

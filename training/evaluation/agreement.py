@@ -19,7 +19,7 @@ LEAST_RATIO = 1.25  # with many pairs, even a trifle is beyond chance
 
 def agreements(known: Snapshot, related: sp.csr_array, seed: int) -> dict[str, Agreement]:
     """Of each source alone, since good attributes would hide bad triples. `related` is by shared users."""
-    items = set(known.item_ids)
+    known, items = replace(known, item_titles={}), set(known.item_ids)
     # An item counts as a fact of itself, so that two items with a triple between them share one.
     selves = [
         (end, "", end) for head, _, tail in known.triples if {head, tail} <= items for end in (head, tail)

@@ -37,7 +37,9 @@ def _top_items(version: Standalone, question: TopItems, user_ids: list[str], ite
     catalogue.available[:] = catalogue.exists
     if question.among is not None:
         catalogue.available[np.delete(theirs, question.among)] = False
-    options = RecommendOptions.model_validate({"model": question.model, "k": question.k})
+    options = RecommendOptions.model_validate(
+        {"model": question.model, "k": question.k, "include_seen": False}
+    )
     lists = np.full((len(user_ids), question.k), -1, np.int32)
     for at, listing in enumerate(
         version.recommender.recommend_each(user_ids, version.load_profiles, options)

@@ -35,9 +35,9 @@ def study_graph(test_set: TestSet, ask: Ask, feedback: Feedback, most_users: int
     holdout = splits.of_items(test_set.known, seed, NEW_SHARE)
     known, new_items = holdout.visible, np.unique(holdout.hidden.events.items)
     old_items, has_history = np.unique(known.log.events.items), np.diff(known.log.offsets) > 0
-    # Every variant's catalogue has the same items, whatever it says of them.
+    # Every variant's catalogue has the same items, whatever it says of them. Titles would stand in for it.
     blank: dict[str, dict[str, Any]] = {item_id: {} for item_id in listable_ids(known)}
-    known = replace(known, item_attributes=blank | known.item_attributes)
+    known = replace(known, item_attributes=blank | known.item_attributes, item_titles={})
 
     old, new = (
         TestSet(known, of_sampled_users(log.where(has_history[log.users]), most_users, seed), test_set.k)

@@ -54,7 +54,16 @@ def _items_of(snapshot: Snapshot) -> Iterator[ItemState]:
     events = dict(zip(snapshot.item_ids, np.bincount(snapshot.log.events.items).tolist(), strict=True))
     for item_id in listable_ids(snapshot):
         attributes = json.dumps(snapshot.item_attributes.get(item_id, {}))
-        yield ItemState(item_id, events.get(item_id, 0), None, attributes, "{}", True, None, False)
+        yield ItemState(
+            item_id,
+            events.get(item_id, 0),
+            snapshot.item_titles.get(item_id),
+            attributes,
+            "{}",
+            True,
+            None,
+            False,
+        )
 
 
 def _hiding_for_good(settings: Settings, type_names: list[str | None]) -> Settings:

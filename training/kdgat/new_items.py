@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from kgrec.bundle.format import Part
-from kgrec.bundle.item_facts import ATTRIBUTE, attribute_key, entity_key, trained_facts
+from kgrec.bundle.item_facts import ATTRIBUTE, attribute_key, entity_key, trained_facts, word_keys
 from kgrec.bundle.texts import pack
 from kgrec.data.facts import FactScheme
 from kgrec.data.snapshot import Snapshot
@@ -25,6 +25,8 @@ def item_facts(snapshot: Snapshot) -> Part:
     links: dict[str, dict[str, int]] = {item_id: {} for item_id in (*snapshot.item_ids, *unsold)}
     for item_id, attributes in snapshot.item_attributes.items():
         links[item_id] = dict.fromkeys((attribute_key(*fact) for fact in scheme.facts(attributes)), ATTRIBUTE)
+    for item_id, title in snapshot.item_titles.items():
+        links[item_id] |= dict.fromkeys(word_keys(title), ATTRIBUTE)
     relations: dict[str, int] = {}
     for head, relation, tail in snapshot.triples:
         code = relations.setdefault(relation, len(relations))

@@ -25,6 +25,7 @@ from .sampling import Views
 
 NAME = "ML-KDGATMoco"
 FEWEST_REFIT_STEPS = 20
+CATCH_UP_SHARE = 0.1  # of the steps so far
 READOUT_RATE = 0.1  # as a share of the embeddings' learning rate
 
 
@@ -42,7 +43,7 @@ class Trainer:
         self.objective = Objective(self.encoder, recipe, plan).to(run.device)
         groups = self.encoder.embeddings(), self.encoder.dense_parameters(), self.encoder.readout_parameters()
         self.loop = Loop(NAME, self.objective, groups, recipe, plan, run)
-        self.best_step = 0
+        self.best_step = self._caught_up = 0
 
     def fit(self, holdout: Holdout) -> dict[str, float]:
         """Train on the visible events until validation stops improving, and return its metrics."""
@@ -52,12 +53,19 @@ class Trainer:
         self.best_step = self.loop.fit("kdgat-fit", step, self.encoder, scorer, validate)
         return validate(scorer())
 
+    def catch_up(self, visible: Snapshot) -> None:
+        """Take a few steps on more of the events, which leaves the model as a warm start would."""
+        self.graph, first = self._graph_of(visible), self.best_step + self._caught_up
+        self._caught_up += max(math.ceil(CATCH_UP_SHARE * self.best_step), FEWEST_REFIT_STEPS // 2)
+        step, end = partial(self.step, self._material()), self.best_step + self._caught_up
+        self.loop.wind_down(f"kdgat-{end}", "Replaying visits", step, first, end)
+
     def refit(self) -> None:
         """Go on with the held-out events too, while the learning rate falls to zero."""
         self.graph = self._graph_of(self.snapshot)
         if self.recipe.refit:
-            step, first = partial(self.step, self._material()), self.best_step
-            end = first + max(math.ceil(self.recipe.refit * first), FEWEST_REFIT_STEPS)
+            step, first = partial(self.step, self._material()), self.best_step + self._caught_up
+            end = first + max(math.ceil(self.recipe.refit * self.best_step), FEWEST_REFIT_STEPS)
             self.loop.wind_down("kdgat-refit", "Refitting on every event", step, first, end)
 
     def export(self) -> Part:

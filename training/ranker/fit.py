@@ -14,7 +14,7 @@ from .lists import Lists
 
 FOLDS = 3
 HIDDEN = 24
-STEPS, LISTS_PER_STEP, LEARNING_RATE = 200, 128, 0.02
+FEWEST_STEPS, MOST_STEPS, LISTS_PER_STEP, LEARNING_RATE = 200, 500, 128, 0.02
 # Over the number of lists, so that with few users the weights stay near the plain blend.
 LINEAR_DECAY, NETWORK_DECAY = 400.0, 10.0
 FEWEST_LISTS = 150
@@ -32,7 +32,7 @@ def choose_ranker(
     """The best of a fitted blend and a network, if it surely beats the one given."""
     if lists.hits.any(axis=1).sum() < FEWEST_LISTS:
         return given
-    best, folds = given, np.arange(len(lists)) % FOLDS
+    best, folds = given, np.unique(lists.users, return_inverse=True)[1] % FOLDS
     for name, hidden in (("fitted blend", 0), ("learned ranker", HIDDEN)):
         rankers, ndcg = [], np.zeros(len(lists))
         for fold in range(FOLDS):
@@ -64,9 +64,10 @@ def _fit(lists: Lists, blend: Floats, learnable: Mask, hidden: int, seed: int) -
     optimizer = torch.optim.Adam([bias, gain], fused=True)
     optimizer.add_param_group({"params": [linear], "weight_decay": LINEAR_DECAY / len(lists)})
     optimizer.add_param_group({"params": [inner, outer], "weight_decay": NETWORK_DECAY / len(lists)})
-    for step in range(STEPS):
+    steps = min(max(len(lists) // 10, FEWEST_STEPS), MOST_STEPS)
+    for step in range(steps):
         for group in optimizer.param_groups:
-            group["lr"] = LEARNING_RATE * (1 - step / STEPS)
+            group["lr"] = LEARNING_RATE * (1 - step / steps)
         batch = torch.randint(len(lists), (LISTS_PER_STEP,), generator=noise)
         x = features[batch]
         scores = x @ (gain.exp() * prior + linear) + (x @ inner + bias).relu() @ outer + padding[batch]

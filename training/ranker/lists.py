@@ -63,10 +63,33 @@ def shortlists(
 class Lists:
     """Shortlists with their answers."""
 
-    features: Floats  # [users, SHORTLIST, columns]
-    listed: Mask  # [users, SHORTLIST]; false where a list has run out
+    features: Floats  # [lists, SHORTLIST, columns]
+    listed: Mask  # [lists, SHORTLIST]; false where a list has run out
     hits: Mask
-    relevant: Ints  # [users] hidden items, whether listed or not
+    relevant: Ints  # [lists] the answers, whether listed or not
+    users: Ints
+    is_extra: Mask  # it asks again with seen items hidden: it teaches, but is no part of the score
+
+    @classmethod
+    def of(
+        cls,
+        items: Ints,
+        features: Floats,
+        answers: Sequence[Ints],
+        users: Sequence[int],
+        is_extra: Sequence[bool],
+    ) -> Self:
+        hits = np.zeros(items.shape, bool)
+        for row, listed, own in zip(hits, items, answers, strict=True):
+            row[:] = (listed[:, None] == own).any(axis=1) & (listed >= 0)
+        relevant = np.array(list(map(len, answers)), np.int64)
+        return cls(features, items >= 0, hits, relevant, np.array(users, np.int64), np.array(is_extra, bool))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            *(np.concatenate([getattr(part, column.name) for part in parts]) for column in fields(cls))
+        )
 
     def __len__(self) -> int:
         return len(self.hits)
@@ -75,7 +98,7 @@ class Lists:
         return type(self)(*(getattr(self, column.name)[which] for column in fields(self)))
 
     def ndcg(self, ranker: Ranker) -> Floats:
-        """Return each user's NDCG."""
+        """Return each list's NDCG."""
         scores = np.where(self.listed, ranker.scores(self.features), -np.inf)
         order = np.argsort(-scores, axis=1, kind="stable")[:, :CUT]
         return ndcg(np.take_along_axis(self.hits, order, axis=1), self.relevant)

@@ -11,7 +11,7 @@ SHRINK = 3  # events
 
 
 def fit(inputs: Inputs) -> Part | None:
-    if not inputs.has_times:
+    if not inputs.has_times or inputs.is_replayed:  # a replay has the signal `recent` instead
         return None
     dated = (events := inputs.snapshot.log.events)[np.isfinite(events.timestamps)]
     starts = np.quantile(dated.timestamps, np.arange(1, PERIODS) / PERIODS) if dated else np.empty(0)

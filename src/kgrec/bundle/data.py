@@ -33,7 +33,12 @@ def data_part(snapshot: Snapshot, feedback: Feedback, scale: Scale | None, skipp
             "item_events": np.bincount(snapshot.log.events.items, minlength=item_count),
             "popularity": recent_popularity(feedback.approved(snapshot.log, scale), item_count),
         },
-        info={"revision": snapshot.revision, "type_names": snapshot.type_names, "skipped": skipped},
+        info={
+            "revision": snapshot.revision,
+            "type_names": snapshot.type_names,
+            "skipped": skipped,
+            "clock": float(np.nanmax(snapshot.log.events.timestamps, initial=0)),
+        },
     )
 
 

@@ -31,6 +31,8 @@ def from_format_2(source: Path, manifest: dict[str, Any], target: Path) -> dict[
         return {name: np.load(source / f"{part}.{name}.npy", mmap_mode="r") for name in parts[part]["arrays"]}
 
     written = {"data": _without_future_dates(load("data"))}
+    clock = float(np.nanmax((load("data") | written["data"])["timestamps"], initial=0))
+    parts["data"] = parts["data"] | {"info": parts["data"]["info"] | {"clock": clock}}
     if "auto" in parts:
         signals, others = _split(load("auto"), info := parts["auto"]["info"])
         written |= others | {signal_part(name): arrays for name, arrays in signals.items()}
@@ -44,6 +46,8 @@ def from_format_2(source: Path, manifest: dict[str, Any], target: Path) -> dict[
             "blend": dict(zip(COLUMNS, load("auto")["blend"].tolist(), strict=False)),
             "second_stage": info["second_stage"],
             "has_times": info["by_time"],
+            "is_replayed": False,
+            "repeated_kinds": [],
             "scale": info["scale"],
         }
         del parts["auto"]

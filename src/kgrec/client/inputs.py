@@ -58,7 +58,7 @@ class ListOptions(TypedDict, total=False):
     diversity: float
     explain: bool
     fields: Ids
-    include_seen: bool
+    include_seen: bool | None
 
 
 class SimilarOptions(ListOptions, total=False):
@@ -82,7 +82,8 @@ class Subject(TypedDict, total=False):
 
 
 class RecommendOptions(ListOptions, total=False):
-    model: Literal["auto", "kdgat", "kg-lstm-usercf", "popular"]
+    model: Literal["auto", "kdgat", "kg-lstm-usercf", "popular", "again"]
+    at: float | str | datetime | None
 
 
 class ListRequest(Subject, RecommendOptions, total=False):

@@ -26,7 +26,10 @@ def with_actions(
     now = np.nanmax(profile.events.timestamps[-1:], initial=time.time() // STEP_SECONDS * STEP_SECONDS)
     times = np.array([action.timestamp for action in actions], np.float64)
     times[np.isnan(times)] = now + SECONDS_APART * np.arange(1, np.isnan(times).sum() + 1)
-    item_ids, type_names = [action.item_id for action in actions], [action.type for action in actions]
+    item_ids, type_names = (
+        [action.item_id for action in actions],
+        [action.type or (action.order_id and "purchase") for action in actions],
+    )
     positions, ratings = np.arange(len(actions)), np.array([action.rating for action in actions], np.float32)
     added, order = in_time_order(Events(positions, ratings, times, positions), item_ids, type_names)
     added = replace(added, items=catalogue.rows(item_ids)[order], types=feedback.codes(type_names)[order])

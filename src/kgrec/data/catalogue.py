@@ -167,7 +167,7 @@ class Catalogue:
 
 
 def _description(state: ItemState) -> tuple[str | None, ...]:
-    return state.attributes, state.metadata, state.group_id
+    return state.title, state.attributes, state.metadata, state.group_id
 
 
 class ItemMap:

@@ -1,6 +1,6 @@
 """Reads events by their types: which of them count, how much, and which items they hide."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -25,9 +25,12 @@ class Feedback:
         meanings = [_meaning(name, given) for name in names]
         self.weights = np.array([meaning.weight for meaning in meanings], np.float32)
         self._hides_for = np.array([meaning.hides_for for meaning in meanings], np.float64)
-        self._kinds = np.array([KINDS.index(kind_of(name)) for name in names], np.int32)
+        self.kinds = np.array([KINDS.index(kind_of(name)) for name in names], np.int32)
         self._undoes = np.array([KINDS.index(m.undoes) if m.undoes else -1 for m in meanings], np.int32)
-        self._is_like = self._kinds == KINDS.index("like")
+        self._is_timed_by_hand = np.array([_is_timed(name, given) for name in names])
+        self._always_hides = (self.weights < 0) | (self._undoes >= 0) & (self._hides_for > 0)
+        self._spans_by_kinds: dict[tuple[str, ...], Floats] = {}
+        self._is_like = self.kinds == KINDS.index("like")
 
     def codes(self, type_names: Iterable[str | None]) -> Ints:
         """Return each name's code. An unknown name gets that of a view."""
@@ -68,15 +71,36 @@ class Feedback:
     def undoes(self, types: Ints) -> Mask:
         return self._undoes.take(types) >= 0
 
-    def hidden(self, events: Events, now: float) -> Ints:
-        """Return the items that one user's events hide at the moment, perhaps repeated."""
-        if not np.count_nonzero(events.types):
+    def rejected(self, events: Events) -> Ints:
+        """Return the items that one user disliked or sent back, and has not chosen again since."""
+        if not np.count_nonzero(against := self._always_hides.take(events.types)):
+            return events.items[:0]
+        decides = np.flatnonzero(against | (self.weights.take(events.types) >= 1))
+        verdicts = decides[last_occurrences(events.items[decides])]
+        return events.items[verdicts[against[verdicts]]]
+
+    def hidden(self, events: Events, now: float, repeated_kinds: Collection[str] = ()) -> Ints:
+        """Return the items that one user's events hide at the moment, perhaps repeated.
+
+        A kind of event that people repeat hides nothing, unless a setting says for how long it does.
+        """
+        has_types = np.count_nonzero(events.types)
+        if not has_types and not repeated_kinds:
             return events.items
-        span = self._hides_for.take(events.types)
+        if not has_types and "purchase" in repeated_kinds:
+            return events.items.compress(~np.isnan(events.ratings))
+        span = self._spans(tuple(repeated_kinds)).take(events.types)
         still = (span > 0) & (events.timestamps + span > now)  # an undated event happened long ago
         hides = (still | np.isinf(span) | ~np.isnan(events.ratings)) & self._standing(events.items, events)
         hidden: Ints = events.items[hides]
         return hidden
+
+    def _spans(self, repeated_kinds: tuple[str, ...]) -> Floats:
+        if repeated_kinds not in self._spans_by_kinds:
+            is_repeated = np.isin(self.kinds, [KINDS.index(kind) for kind in repeated_kinds])
+            is_free = is_repeated & ~self._is_timed_by_hand & ~self._always_hides
+            self._spans_by_kinds[repeated_kinds] = np.where(is_free, 0, self._hides_for)
+        return self._spans_by_kinds[repeated_kinds]
 
     def _telling(self, events: Events) -> Mask:
         return (self.weights.take(events.types) != 0) | ~np.isnan(events.ratings)
@@ -88,9 +112,14 @@ class Feedback:
             at = np.flatnonzero(np.isin(pairs, pairs[undoing]))
             # Without a date to say otherwise, an event that undoes comes after the others.
             at = at[np.lexsort((undoing[at], np.nan_to_num(events.timestamps[at], nan=-np.inf), pairs[at]))]
-            own = pairs[at].astype(np.int64), self._kinds.take(events.types[at]), undoes[at]
+            own = pairs[at].astype(np.int64), self.kinds.take(events.types[at]), undoes[at]
             standing[at] = ~_undone(*own, read_only(events.ratings[at]))
         return standing
+
+
+def _is_timed(name: str, configured: Mapping[str, EventType]) -> bool:
+    keys = (normal(kind_of(name)), name) if name else ()
+    return any(key in configured and configured[key].hide_days is not None for key in keys)
 
 
 def _meaning(name: str, configured: Mapping[str, EventType]) -> Meaning:

@@ -22,6 +22,7 @@ class Snapshot:
     # Items without events appear here too: they are in the graph, but have no row.
     item_attributes: dict[str, dict[str, Any]] = field(default_factory=dict)
     user_attributes: dict[str, dict[str, Any]] = field(default_factory=dict)
+    item_titles: dict[str, str] = field(default_factory=dict)
     triples: list[tuple[str, str, str]] = field(default_factory=list)
     revision: int = 0
 

@@ -4,6 +4,7 @@ The change log only counts each item's events. So this follows the new events to
 a low rating or an impression by one. A removal or a return is discounted by two, as it also undoes one.
 """
 
+import time
 from collections import Counter
 from collections.abc import Sequence
 
@@ -29,6 +30,7 @@ class Discounts:
         scale: Scale | None,
     ) -> None:
         self._database, self._trained, self._feedback, self._scale = database, trained, feedback, scale
+        self.last_time = 0.0  # of the events since training; one in the future counts as now
         self.by_item: Counter[str] = Counter()
         self._new: Counter[str] = Counter()  # each item's events since training
         self._older: dict[str, int] = {}  # its other events, where that is not the number at training
@@ -62,6 +64,9 @@ class Discounts:
                 self._new[group.item_id] += group.events
                 if discount:
                     self.by_item[group.item_id] += discount * group.events
+            self.last_time = max(
+                self.last_time, min(max(group.last_time or 0 for group in groups), time.time())
+            )
             self._last = max(group.last_event for group in groups)
 
     def _older_of(self, item_id: str) -> int:

@@ -59,7 +59,13 @@ class Live:
 
     @cached_property
     def recommender(self) -> Recommender:
-        return Recommender(self.bundle, self.catalogue, self.feedback, self.settings.rating_scale)
+        return Recommender(
+            self.bundle,
+            self.catalogue,
+            self.feedback,
+            self.settings.rating_scale,
+            lambda: self._discounts.last_time,
+        )
 
     def read_changes(self) -> Update:
         update = changes.update_since(self.database, self.revision)

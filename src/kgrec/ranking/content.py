@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgrec.bundle.format import Part
-from kgrec.bundle.item_facts import ATTRIBUTE, attribute_key, trained_facts
+from kgrec.bundle.item_facts import ATTRIBUTE, attribute_key, trained_facts, word_keys
 from kgrec.bundle.texts import Vocabulary
 from kgrec.data.catalogue import Catalogue, ItemMap
 from kgrec.data.facts import FactScheme
@@ -48,6 +48,11 @@ class Content:
 
     def attribute_links(self, row: int) -> dict[str, Link]:
         return self._attributes(state.attributes if (state := self._catalogue.states[row]) else None)
+
+    def words(self, row: int) -> list[int]:
+        """Return the rows, among the facts that training knew, of the words in an item's present title."""
+        found = map(self._names.find, word_keys(self._catalogue.title(row))) if self._part else ()
+        return [fact for fact in found if fact is not None]
 
     def attribute_cosines(self, rows: Ints) -> Floats:
         """[rows, rows], over the items' attribute values."""

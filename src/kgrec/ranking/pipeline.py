@@ -63,7 +63,7 @@ class Pipeline:
             for name, span in self._spans.items()
         }
         weights = {
-            name: sum((c.with_times if info["has_times"] else c.without_times) or 0 for c in signal.columns)
+            name: sum(c.prior(info["has_times"]) or 0 for c in signal.columns)
             for name, signal in self.signals.items()
             if signal.proposes()
         }

@@ -12,6 +12,7 @@ from kgrec.kernels.compiling import kernel
 from kgrec.kernels.hash_tables import ANY_ROW, EMPTY, claimed, table
 
 MOST_ITEMS = 2_000  # the latest; older ones change little, and would make a long history slow
+MOST_EVENTS = 10 * MOST_ITEMS
 # A rating's weight, by its place on the scale: one star of five counts against, three or more for, and two
 # say only that such items draw the user's attention.
 PLACES, PLACE_WEIGHTS = (0.0, 0.25, 0.5), (-0.3, 0.3, 1.0)
@@ -71,7 +72,7 @@ def _summarise(
     places, verdicts = np.empty(size, np.float32), np.empty(size, np.float32)
     visits, weightings = np.empty((size, 2), np.int32), np.empty((size, len(WEIGHTINGS)), np.float32)
     for user in range(len(offsets) - 1):
-        own = slice(max(offsets[user], offsets[user + 1] - 10 * MOST_ITEMS), offsets[user + 1])
+        own = slice(max(offsets[user], offsets[user + 1] - MOST_EVENTS), offsets[user + 1])
         lasts, weights, rated_at = _decide(items[own], ratings[own], types[own], type_weights, low, high)
         start = ends[user]
         stop = ends[user + 1] = start + len(lasts)

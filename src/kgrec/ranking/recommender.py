@@ -4,13 +4,13 @@ import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from kgrec.bundle.format import Bundle
 from kgrec.bundle.index import VectorIndex
-from kgrec.bundle.parts import ATTRIBUTES, CONTENT, KDGAT, RANKER, RATINGS
+from kgrec.bundle.parts import ATTRIBUTES, CONTENT, DATA, KDGAT, RANKER, RATINGS
 from kgrec.bundle.texts import Texts
 from kgrec.data.catalogue import Catalogue, ItemMap
 from kgrec.data.facts import Arm
@@ -23,7 +23,7 @@ from kgrec.rating.predictor import Predictor
 from kgrec.rules.pages import Pages
 from kgrec.rules.scored import NOTHING, Scored, best
 from kgrec.schema.options import ListOptions, RecommendOptions, SimilarOptions
-from kgrec.schema.replies import Interest, Reason
+from kgrec.schema.replies import Interest, ListSource, Reason
 
 from .content import Content
 from .explain.interests import interests_of
@@ -41,13 +41,12 @@ from .preferences import Preferences
 
 MOST_SOURCES = 200
 USERS_AT_ONCE = 256
-
-Source = Literal["personalized", "popular", "similar", "together"]
+CLOCK_STEP = 3_600  # seconds
 
 
 class Listing(NamedTuple):
     items: Scored  # catalogue rows
-    source: Source
+    source: ListSource
     reasons: list[list[Reason]] | None = None
 
 
@@ -90,7 +89,9 @@ class Recommender:
         catalogue: Catalogue,
         feedback: Feedback,
         scale: tuple[float, float] | None,
+        latest_event: Callable[[], float] = float,
     ) -> None:
+        """`latest_event` gives the time of the last event since training, or 0."""
         self.bundle, self.catalogue, self.feedback = bundle, catalogue, feedback
         parts = bundle.parts if bundle else {}
         self.models: dict[str, Model] = {}
@@ -106,7 +107,7 @@ class Recommender:
             new_items = NewItems(catalogue, parts[CONTENT], self.content, kdgat.encoder, items)
             by_attributes = ByAttributesModel(parts[ATTRIBUTES], pipeline.users, index, new_items)
             auto = AutoModel(pipeline, new_items, feedback, self.scale, by_attributes)
-            self.models |= {"kdgat": kdgat, "auto": auto}
+            self.models |= {"kdgat": kdgat, "auto": auto, "again": auto}
             self.similarity = Similarity(bundle, kdgat, new_items)
             self.indexes = [index, self.similarity.item_index, self.similarity.user_index]
         else:
@@ -117,6 +118,8 @@ class Recommender:
             self.indexes.append(self._predictor.user_index)
         meanings = repr((bundle and bundle.checksum, feedback.weights.tolist(), self.scale))
         self._version = hashlib.sha256(meanings.encode()).hexdigest()[:16]
+        self.repeated_kinds = tuple(parts[RANKER].info["repeated_kinds"] if RANKER in parts else ())
+        self._trained_until, self._latest_event = parts[DATA].info["clock"] if parts else 0.0, latest_event
         self.pages = Pages(catalogue, self._likeness)
         self.reasons = Reasons(catalogue, feedback, self.content, self.scale)
 
@@ -156,10 +159,12 @@ class Recommender:
     def prepare(self, profile: Profile, options: RecommendOptions) -> Prepared:
         if options.model == "kg-lstm-usercf" and self.bundle:
             _ = self.predictor  # says why, if training skipped it
-        hidden, model = self._hidden(profile, options.include_seen), self.models.get(options.model)
+        include_seen = options.model == "again" or options.include_seen
+        hidden, model = self._hidden(profile, include_seen, options.at), self.models.get(options.model)
         profile = self._counted(profile)
         while model:
             if request := model.request(profile, hidden):
+                request = request._replace(at=self._moment(profile) if options.at is None else options.at)
                 return Prepared(
                     profile, options, hidden, model, Query(request, options.explain), self._version
                 )
@@ -168,9 +173,13 @@ class Recommender:
 
     def page(self, request: Prepared, pool: Pool | None) -> Listing:
         model, query, options = request.model, request.query, request.options
+        left_out = request.hidden
+        if options.model == "again":
+            had = np.setdiff1d(self.reasons.citable(request.profile).items, left_out)
+            left_out = np.delete(np.arange(len(self.catalogue)), had)
         if model is None or query is None or pool is None:
-            return self._popular(options, request.hidden)
-        items = self.pages.page(model.head(pool), partial(model.scores, query), options, request.hidden)
+            return self._popular(options, left_out)
+        items = self.pages.page(model.head(pool), partial(model.scores, query), options, left_out)
         return Listing(items, "personalized")
 
     def citations(self, request: Prepared, page: Listing) -> Citations | None:
@@ -191,7 +200,7 @@ class Recommender:
 
     def similar_items(self, item_id: str, profile: Profile, options: SimilarOptions) -> Listing:
         anchor, similarity = self.catalogue.row_of(item_id), self.similarity
-        hidden = self._hidden(profile, options.include_seen)
+        hidden = self._hidden(profile, options.include_seen, None)
         left_out = np.concatenate([hidden, self.pages.variants_of(anchor)])
         together = similarity.together(anchor) if similarity and options.kind == "together" else NOTHING
         head = together if len(together.rows) or not similarity else similarity.nearest(anchor)
@@ -241,8 +250,20 @@ class Recommender:
         events = self.feedback.counted(profile.events)
         return profile if events is profile.events else Profile(events, profile.attributes, profile.user_id)
 
-    def _hidden(self, profile: Profile, include_seen: bool) -> Ints:
-        return NOTHING.rows if include_seen else self.feedback.hidden(profile.events, time.time())
+    def _hidden(self, profile: Profile, include_seen: bool | None, at: float | None) -> Ints:
+        if include_seen:
+            return self.feedback.rejected(profile.events)
+        kinds = self.repeated_kinds if include_seen is None else ()
+        return self.feedback.hidden(profile.events, time.time() if at is None else at, kinds)
+
+    def _moment(self, profile: Profile) -> float:
+        """Return the time of anyone's latest event, so that an old log is served as of its end.
+
+        It moves in whole hours, which keeps a list in the cache, but is never before the user's own events.
+        """
+        moment = max(self._trained_until, self._latest_event()) // CLOCK_STEP * CLOCK_STEP
+        times = profile.events.timestamps
+        return times.item(-1) if len(times) and times.item(-1) > moment else moment
 
     def _popular(self, options: ListOptions, left_out: Ints) -> Listing:
         catalogue = self.catalogue

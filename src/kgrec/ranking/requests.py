@@ -1,6 +1,7 @@
 """What a model is asked: one request, and a batch of them in the form that kernels read."""
 
 import hashlib
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ class Request(NamedTuple):
     attributes: Mapping[str, Any]
     user_id: str | None
     hidden: Ints  # items that may not be listed
+    at: float = math.nan  # the moment that the list is for, in Unix seconds
     # The direction of the liked items that are newer than the model, as long as their weights add up to.
     new_items: Floats = NO_DIRECTION
 
@@ -39,8 +41,9 @@ class Requests:
     """Requests that are scored together, so that Python's cost is paid once for all of them."""
 
     def __init__(self, each: Sequence[Request], feedback: Feedback, scale: Scale | None) -> None:
-        self.each = each
-        self.preferences = Preferences.of(Log.of_histories([one.events for one in each]), feedback, scale)
+        self.each, self.feedback = each, feedback
+        self.log = Log.of_histories([one.events for one in each])
+        self.preferences = Preferences.of(self.log, feedback, scale)
         self.hidden = Ragged.of_arrays([one.hidden for one in each])
         self._computed: dict[object, Any] = {}
 

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from . import limits
-from .records import Id, Record
+from .records import Id, Record, Timestamp
 
-ModelName = Literal["auto", "kdgat", "kg-lstm-usercf", "popular"]
+ModelName = Literal["auto", "kdgat", "kg-lstm-usercf", "popular", "again"]
 Filter = Annotated[str, Field(max_length=limits.FILTER_LENGTH)]
 Ids = Annotated[list[Id], Field(max_length=limits.LIST_LENGTH, fail_fast=True)]
 Count = Annotated[int, Field(ge=1, le=limits.K)]
@@ -53,11 +53,15 @@ class ListOptions(Record):
     fields: Annotated[list[Id], BeforeValidator(_split_lone_text), Field(max_length=limits.FIELDS)] = Field(
         default_factory=list, description="Attributes and metadata to return, or * for all of them."
     )
-    include_seen: bool = Field(default=False, description="Also list what the user has already had.")
+    include_seen: bool | None = Field(
+        default=None,
+        description="Whether to list what the user has had. Default: if people come back to items.",
+    )
 
 
 class RecommendOptions(ListOptions):
     model: ModelName = "auto"
+    at: Timestamp | None = Field(default=None, description="The moment that the list is for. Default: now.")
 
 
 class SimilarOptions(ListOptions):

@@ -13,7 +13,7 @@ from kgrec.data.history import NO_EVENTS, Events, in_time_order
 
 from .codes import Codes
 from .database import Database, chunks
-from .tables import changes, event_is_visible, events, users
+from .tables import changes, event_is_visible, event_type, events, users
 
 PAGE = 2_000  # rows that are handled without letting another thread run
 
@@ -35,7 +35,7 @@ _SMALLEST_FIRST = (
     .order_by(changes.c.events)
 )
 _EVENTS = (
-    sa.select(*events.c["user_id", "item_id", "rating", "timestamp", "type"])
+    sa.select(*events.c["user_id", "item_id", "rating", "timestamp"], event_type)
     .where(events.c.user_id.in_(_WANTED), event_is_visible)
     .order_by(events.c.user_id, events.c.id)
 )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from .database import chunks
-from .tables import changes, event_is_visible, events, versions
+from .tables import changes, event_is_visible, event_type, events, versions
 
 
 class Group(NamedTuple):
@@ -15,11 +15,12 @@ class Group(NamedTuple):
     rating: float | None
     events: int
     last_event: int
+    last_time: float | None
 
 
-_KEY = events.c["item_id", "type", "rating"]
+_KEY = events.c.item_id, event_type, events.c.rating
 _GROUPS = (
-    sa.select(*_KEY, sa.func.count(), sa.func.max(events.c.id))
+    sa.select(*_KEY, sa.func.count(), sa.func.max(events.c.id), sa.func.max(events.c.timestamp))
     .where(events.c.id > sa.bindparam("after"), event_is_visible)
     .group_by(*_KEY)
 )

@@ -13,13 +13,15 @@ from kgrec.kernels.arrays import Array, offsets_of
 from . import bulk
 from .codes import Codes
 from .database import Database
-from .tables import event_is_visible, events, items, state, triple_is_visible, triples, users
+from .tables import event_is_visible, event_type, events, items, state, triple_is_visible, triples, users
 
 
 def read(database: Database) -> Snapshot:
     with database.read() as connection:
         revision = connection.execute(sa.select(state.c.revision)).scalar_one()
         item_attributes = _attributes(connection, items.c.item_id)
+        titled = sa.select(items.c.item_id, items.c.title).where(~items.c.deleted, items.c.title.is_not(None))
+        item_titles = dict(connection.execute(titled).all())
         user_attributes = {key: a for key, a in _attributes(connection, users.c.user_id).items() if a}
         facts = (
             sa.select(*triples.c["head", "relation", "tail"]).where(triple_is_visible).order_by(triples.c.id)
@@ -56,6 +58,7 @@ def read(database: Database) -> Snapshot:
         type_names=list(type_codes),
         item_attributes=item_attributes,
         user_attributes=user_attributes,
+        item_titles=item_titles,
         triples=all_triples,
         revision=revision,
     )
@@ -77,7 +80,7 @@ def _attributes(connection: sa.Connection, key: sa.Column[str]) -> dict[str, dic
 
 def _event_pages(connection: sa.Connection) -> Iterator[list[Sequence[Any]]]:
     """Columns of events, in stored order."""
-    columns = events.c["id", "user_id", "item_id", "type", "order_id", "rating", "timestamp"]
+    columns = *events.c["id", "user_id", "item_id"], event_type, *events.c["order_id", "rating", "timestamp"]
     yield [()] * len(columns)  # gives an empty log its columns
     for rows in bulk.pages(connection, sa.select(*columns).where(event_is_visible)):
         yield list(zip(*rows, strict=True))

@@ -71,6 +71,11 @@ events = sa.Table(
     sqlite_autoincrement=True,
 )
 
+# What models take an event's type to be: a line of an order is a purchase, unless it says otherwise.
+event_type = sa.func.coalesce(
+    events.c.type, sa.case((events.c.order_id.is_not(None), sa.literal_column("'purchase'")))
+)
+
 # Every query for events includes this.
 event_is_visible = events.c.item_id.is_not(None) & is_published(events)
 

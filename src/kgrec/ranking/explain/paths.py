@@ -101,10 +101,10 @@ class Surroundings:
             yield Fact(node, arm.relation, arm.outgoing, trained.rarity if trained else 1.0, peers)
 
     def _likely_to_have(self, name: str, value: str) -> list[int]:
-        """The filter index ignores case and reads metadata too, so these still need checking."""
+        """The filter index ignores case, so these still need checking."""
         if len(value) > 1_000:  # prose, and perhaps longer than a filter may be
             return []
-        mask = self._fields.matching(f"{quoted(name)} = {quoted(value)}")
+        mask = self._fields.matching(f"{quoted('attributes.' + name)} = {quoted(value)}")
         rows = np.flatnonzero(mask & self._catalogue.exists)
         return list(rows[np.argsort(-self._catalogue.popularity[rows], kind="stable")[:MOST_PEERS]].tolist())
 

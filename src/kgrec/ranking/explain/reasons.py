@@ -8,8 +8,8 @@ from urllib.parse import unquote
 import numpy as np
 
 from kgrec.data.catalogue import Catalogue
-from kgrec.data.feedback import Feedback
-from kgrec.data.history import Profile
+from kgrec.data.feedback import PURCHASE, Feedback
+from kgrec.data.history import Events, Profile
 from kgrec.data.scale import Scale
 from kgrec.kernels.arrays import Floats, Ints
 from kgrec.kernels.compiling import kernel
@@ -17,12 +17,14 @@ from kgrec.kernels.hash_tables import ANY_ROW, claimed, slot_of, table
 from kgrec.ranking.content import Content, Link
 from kgrec.ranking.lists.model import Influence
 from kgrec.ranking.preferences import Preferences
+from kgrec.schema.event_types import DAY
 from kgrec.schema.replies import Reason
 
 OPAQUE_ID = re.compile(r"[mg]\.[0-9a-z_]+|[A-Za-z]?\d+|[0-9a-f-]{16,}|_:.*|true|false")
 LEAST_RARITY = 0.5  # a fact that most items have explains nothing
 LIKED_FROM = float(np.float32(0.7))  # on a rating scale from 0 to 1
 POPULAR_SHARE = 0.05
+FEWEST_GAPS = 2  # between the days on which a user had an item, for that to be a habit
 
 
 class Citable(NamedTuple):
@@ -66,7 +68,11 @@ class Reasons:
     def from_history(self, profile: Profile, citations: Citations, rows: Ints) -> list[list[Reason]]:
         """Cites the history item that adds most to each score, unless the user disliked it."""
         citable, likes, listed = citations.citable, self._feedback.likes(profile.events), []
+        had = set(citable.items.tolist())
         for row, at in zip(rows.tolist(), citations.strongest.tolist(), strict=True):
+            if row in had:
+                listed.append(self._with_popularity([self._as_before(profile.events, row)], row))
+                continue
             if at < 0:  # a history of items newer than the model acts through their facts
                 at = self._latest_sharing(citable.items, row)
             reasons = []
@@ -95,6 +101,18 @@ class Reasons:
 
     def from_popularity(self, row: int) -> list[Reason]:
         return self._with_popularity([], row)
+
+    def _as_before(self, events: Events, row: int) -> Reason:
+        """An event with no type may be a click as well as a purchase, so it gets words that fit both."""
+        own = events[events.items == row]
+        bought = own[(own.types != 0) & (self._feedback.kinds.take(own.types) == PURCHASE)]
+        chosen = bought or own[self._feedback.weights.take(own.types) >= 1]
+        gaps = np.diff(np.unique(chosen.timestamps[np.isfinite(chosen.timestamps)] // DAY))
+        if len(gaps) >= FEWEST_GAPS:
+            text = f"You {'buy' if bought else 'choose'} this about every {_period(float(np.median(gaps)))}"
+        else:
+            text = f"You {'bought' if bought else 'chose' if chosen else 'showed interest in'} this before"
+        return Reason(text=text, item_id=self._catalogue.ids[row])
 
     def _with_popularity(self, reasons: list[Reason], row: int) -> list[Reason]:
         if self._catalogue.popularity.item(row) >= self._popular_from:
@@ -153,6 +171,12 @@ def _strongest(history: Ints, amounts: Floats, citable: Ints, rows: Ints) -> Int
             if amounts[t, at] > most[t] and item != rows[t]:
                 most[t], sources[t] = amounts[t, at], place
     return sources
+
+
+def _period(days: float) -> str:
+    """Return `day`, `3 weeks` or the like."""
+    unit, length = ("month", 30.4) if days >= 56 else ("week", 7) if days >= 12 or days == 7 else ("day", 1)
+    return unit if (number := round(days / length)) == 1 else f"{number} {unit}s"
 
 
 def words_of(name: str) -> str:

@@ -65,7 +65,8 @@ class NewItems:
         """What an item is about. A new item's year or price says who meets it, and can swamp what it is."""
         links = self._content.links(row).values() if row in self._slots else ()
         buckets = self._content.scheme.edges
-        if facts := [link.row for link in links if link.row is not None and link.relation not in buckets]:
+        facts = [link.row for link in links if link.row is not None and link.relation not in buckets]
+        if facts := facts + (self._content.words(row) if row in self._slots else []):
             return self._from_facts(facts)
         return self.vectors(np.array([row]))[0]
 
@@ -85,6 +86,7 @@ class NewItems:
     def _place(self, rows: Ints) -> None:
         for row in rows[self.items.to_model(rows) == UNKNOWN].tolist():
             facts = [link.row for link in self._content.links(row).values() if link.row is not None]
+            facts += self._content.words(row)
             if not facts and row not in self._slots:
                 continue
             slot = self._slots.setdefault(row, len(self._slots))

@@ -23,6 +23,9 @@ class Column(NamedTuple):
     # A rule rather than evidence: the score loses the feature as it is, and no ranker may learn to undo that.
     is_penalty: bool = False
 
+    def prior(self, has_times: bool) -> float | None:
+        return self.with_times if has_times else self.without_times
+
 
 @dataclass(frozen=True)
 class Context:

@@ -5,7 +5,7 @@ The function is named and not imported, because serving never loads the training
 
 from typing import NamedTuple
 
-from . import ease, facts, kdgat, neighbours, popularity, stage, transitions, trend
+from . import ease, facts, kdgat, neighbours, popularity, repeats, stage, transitions, trend
 from .base import Signal
 
 
@@ -19,6 +19,7 @@ SIGNALS = {
     "ease": Entry(ease.Ease, "kgrec.training.signals.ease:fit"),
     "neighbours": Entry(neighbours.Neighbours, "kgrec.training.signals.neighbours:fit"),
     "transitions": Entry(transitions.Transitions, "kgrec.training.signals.transitions:fit"),
+    "repeats": Entry(repeats.Repeats, "kgrec.training.signals.repeats:fit"),
     "facts": Entry(facts.SharedFacts, "kgrec.training.signals.facts:fit"),
     "popularity": Entry(popularity.Popularity, "kgrec.training.signals.popularity:fit"),
     "stage": Entry(stage.Stage, "kgrec.training.signals.stage:fit"),
