@@ -54,6 +54,13 @@ def test_a_dislike_or_a_return_hides_whatever_is_asked(grocery):
         assert third in listed and not {first, second} & set(listed)
 
 
+def test_what_sells_now_outranks_what_once_did(grocery):
+    listed = ids(
+        grocery.post("/recommendations", {"history": ["aisle0-1"], "candidates": ["fad", "hit"], "at": END})
+    )
+    assert listed == ["hit", "fad"]
+
+
 def test_an_old_log_is_served_as_of_its_end(grocery):
     last = max(event.timestamp for event in grocery_events())
     assert (

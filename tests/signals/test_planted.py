@@ -38,6 +38,7 @@ def grocery(right, wrong):
 
 WORLDS = {
     "repeats": ("many visits", grocery(staples_of(0)[0], staples_of(1)[0])),
+    "recent": ("14 days", grocery("hit", "fad")),
     "kdgat": ("all", SHARED_USERS),
     "ease": ("all", SHARED_USERS),
     "neighbours": ("all", SHARED_USERS),

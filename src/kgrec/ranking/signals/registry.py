@@ -5,7 +5,7 @@ The function is named and not imported, because serving never loads the training
 
 from typing import NamedTuple
 
-from . import ease, facts, kdgat, neighbours, popularity, repeats, stage, transitions, trend
+from . import ease, facts, kdgat, neighbours, popularity, recent, repeats, stage, transitions, trend
 from .base import Signal
 
 
@@ -20,6 +20,7 @@ SIGNALS = {
     "neighbours": Entry(neighbours.Neighbours, "kgrec.training.signals.neighbours:fit"),
     "transitions": Entry(transitions.Transitions, "kgrec.training.signals.transitions:fit"),
     "repeats": Entry(repeats.Repeats, "kgrec.training.signals.repeats:fit"),
+    "recent": Entry(recent.Recent, "kgrec.training.signals.recent:fit"),
     "facts": Entry(facts.SharedFacts, "kgrec.training.signals.facts:fit"),
     "popularity": Entry(popularity.Popularity, "kgrec.training.signals.popularity:fit"),
     "stage": Entry(stage.Stage, "kgrec.training.signals.stage:fit"),
