@@ -82,7 +82,9 @@ def _replayed(
     ):
         cut = dated[position]
         chosen = np.flatnonzero((times[starts[:-1]] >= cut) & (times[starts[:-1]] < end))
-        rounds.insert(0, Round(~(times >= cut), _cases(snapshot, starts, chosen, after_event, room, random)))
+        rounds.insert(
+            0, Round(~(times >= cut), draw_cases(snapshot, starts, chosen, after_event, room, random))
+        )
         position, end = position - int(len(dated) * WINDOW), cut
     return rounds
 
@@ -92,14 +94,14 @@ def _last_visits(snapshot: Snapshot, starts: Ints, after_event: int, random: np.
     is_last = np.isin(starts[1:], log.offsets) & (
         np.minimum.reduceat(snapshot.serials, starts[:-1]) > after_event
     )
-    cases = _cases(snapshot, starts, np.flatnonzero(is_last), after_event, MOST_USERS, random)
+    cases = draw_cases(snapshot, starts, np.flatnonzero(is_last), after_event, MOST_USERS, random)
     visible = np.ones(len(log.events), bool)
     for case in cases:
         visible[log.offsets[case.user] + len(case.history) : log.offsets[case.user + 1]] = False
     return Round(visible, cases)
 
 
-def _cases(
+def draw_cases(
     snapshot: Snapshot, starts: Ints, visits: Ints, after_event: int, most: int, random: np.random.Generator
 ) -> list[Case]:
     """Draw a few of these visits for each user. A first visit has no history to go by, and is left out."""
