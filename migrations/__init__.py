@@ -1,4 +1,4 @@
 """Alembic migrations."""
 
 # The newest revision. Knowing it spares every command from loading Alembic.
-HEAD = "0003"
+HEAD = "0004"

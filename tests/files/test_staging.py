@@ -7,10 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event as Flag
 
 import pytest
+import sqlalchemy as sa
 from support.commands import environment
 
 from kgrec.schema.records import Event, Item, Triple
 from kgrec.store import catalogue, changes, counts, events, snapshots, tables, triples
+from kgrec.store.imports import restores
 
 FILES = (
     ("events.csv", "event_id,user_id,item_id\n1,ana,tea\n2,bo,tea\n3,cy,jam\n"),
@@ -133,3 +135,23 @@ def test_cancelling_between_batches_removes_the_staged_ones(shop):
     with pytest.raises(KeyboardInterrupt):
         shop.load("user_id,item_id\n" + "a,b\n" * 250_000, report=cancel)
     assert shop.row_count(tables.events) == 0
+
+
+def test_an_undo_lets_writes_in_and_the_next_turn_finishes_one_that_was_stopped(any_shop, monkeypatch):
+    any_shop.load("item_id,title\n" + "".join(f"{n},old\n" for n in range(3)))
+    summary = any_shop.load("item_id,title\n" + "".join(f"{n},new\n" for n in range(5)))
+    revert, titles = restores._revert_records, sa.select(tables.items.c.title).order_by("item_id")
+
+    def fail_after_one(*given):
+        monkeypatch.setattr(restores, "_revert_records", lambda *_: 1 / 0)
+        return revert(*given)
+
+    monkeypatch.setattr(restores, "BATCH_RECORDS", 2)
+    monkeypatch.setattr(restores, "_revert_records", fail_after_one)
+    with pytest.raises(ZeroDivisionError):
+        any_shop.undo(summary)
+    assert any_shop.select(titles) == [("old",)] * 2 + [("new",)] * 3
+    monkeypatch.undo()
+    catalogue.put(any_shop.database, "item", [Item(item_id=4, title="mine")])
+    any_shop.load(FILES[0])
+    assert any_shop.select(titles) == [("old",)] * 3 + [("mine",)]

@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL and Redis servers on loopback."""
+"""Throwaway PostgreSQL, PgBouncer and Redis servers on loopback."""
 
 import os
 import shutil
@@ -83,14 +83,43 @@ def running_postgres(port=None, role="kgrec", password=None):
 
 
 @contextmanager
+def running(command, is_ready, ignoring, **options):
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options
+    ) as process:
+        try:
+            wait_until(is_ready, ignoring=ignoring)
+            yield process
+        finally:
+            process.kill()
+
+
+@contextmanager
+def running_pgbouncer(server):
+    """Yields a function that gives the pooled URL of a database. Each transaction goes to another session."""
+    port, config = free_port(), server.folder / "pgbouncer.ini"
+    config.write_text(
+        f"[databases]\n* = host=127.0.0.1 port={server.port} user=kgrec\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+        "pool_mode = transaction\nserver_round_robin = 1\nserver_idle_timeout = 2\n"
+    )
+
+    def pooled(url):
+        return url.replace(f":{server.port}/", f":{port}/")
+
+    def is_ready():
+        with psycopg.connect(pooled(f"{server.url}/postgres")):
+            return True
+
+    with running([program("pgbouncer", "/usr/sbin"), config], is_ready, psycopg.Error, user=server.user):
+        yield pooled
+
+
+@contextmanager
 def running_redis():
     """Yields the URL and the process."""
     port = free_port()
     command = [program("redis-server"), "--port", str(port), "--bind", "127.0.0.1", "--save", ""]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        try:
-            url = f"redis://127.0.0.1:{port}"
-            wait_until(redis.from_url(url).ping, ignoring=redis.RedisError)
-            yield url, process
-        finally:
-            process.kill()
+    url = f"redis://127.0.0.1:{port}"
+    with running(command, redis.from_url(url).ping, redis.RedisError) as process:
+        yield url, process

@@ -2,10 +2,11 @@
 
 import json
 import secrets
+import select
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import sqlalchemy as sa
 from filelock import FileLock
@@ -20,7 +21,9 @@ LOCK_WAIT_SECONDS = 30
 READER_WAIT_SECONDS = 5  # for which emptying the log may hold writers up
 MIGRATION_LOCK = 0x6B67726563  # "kgrec"
 # Without the last two, a server that vanishes would hold a query for a quarter of an hour.
-POSTGRESQL_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 60_000}
+POSTGRESQL_TIMEOUTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "60000"}
+# A pooler gives each transaction to any session, which may lack a prepared statement or have its name.
+PSYCOPG_OPTIONS = {"prepare_threshold": None}
 MOST_PARAMETERS = 8_192  # SQLite binds at most 32,766 in one statement
 SQLITE_PRAGMAS = """
     PRAGMA synchronous = FULL;  -- a commit is on the disk when it returns
@@ -54,7 +57,7 @@ class Database:
         self.is_sqlite = is_sqlite = self.url.get_backend_name() == "sqlite"
         self.engine = sa.create_engine(
             self.url,
-            connect_args={"timeout": LOCK_WAIT_SECONDS} if is_sqlite else POSTGRESQL_TIMEOUTS,
+            connect_args={"timeout": LOCK_WAIT_SECONDS} if is_sqlite else PSYCOPG_OPTIONS,
             # Transactions are begun by hand, so that a single query costs a single round trip.
             isolation_level="AUTOCOMMIT",
             json_serializer=as_json,
@@ -64,6 +67,8 @@ class Database:
         )
         if is_sqlite:
             sa.event.listen(self.engine, "connect", lambda driver, _: driver.executescript(SQLITE_PRAGMAS))
+        else:
+            sa.event.listen(self.engine, "checkout", _refuse_if_closed)
         # A SQLite reader that turns into a writer can fail without waiting, so writers lock at once.
         self._begin_write = "BEGIN IMMEDIATE" if is_sqlite else "BEGIN"
         self._begin_read = "BEGIN" if is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ"
@@ -171,6 +176,17 @@ def chunks[T](values: Sequence[T]) -> Iterator[Sequence[T]]:
         yield piece + piece[-1:] * ((1 << (len(piece) - 1).bit_length()) - len(piece))
 
 
+def _refuse_if_closed(driver: Any, *_: object) -> None:
+    """Make the pool replace a connection that the server has closed, without the round trip of a ping.
+
+    An idle connection has nothing to read, except for the news of its end.
+    """
+    poll = select.poll()
+    poll.register(driver.fileno(), select.POLLIN)
+    if poll.poll(0):
+        raise sa.exc.DisconnectionError
+
+
 def _supported(text: str) -> sa.URL:
     problem = "KGREC_DATABASE_URL must look like postgresql://user:password@host/name or sqlite:///path"
     try:
@@ -178,7 +194,7 @@ def _supported(text: str) -> sa.URL:
     except (sa.exc.ArgumentError, ValueError):
         raise InvalidInput(problem) from None
     if url.get_backend_name() in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
+        return url.set(drivername="postgresql+psycopg", query={**POSTGRESQL_TIMEOUTS, **url.query})
     if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
         return url.set(drivername="sqlite")
     raise InvalidInput(problem)

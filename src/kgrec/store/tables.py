@@ -19,6 +19,7 @@ state = sa.Table(
     sa.Column("revision", sa.BigInteger, nullable=False),
     sa.Column("active_version", sa.Integer),
     sa.Column("held", sa.Boolean, nullable=False),  # rolled back by hand: automatic training must not undo it
+    sa.Column("held_revision", sa.BigInteger, nullable=False, server_default="0"),  # of that rollback, or 0
     # A database that has lost writes gives their numbers out again, so each revision also has a random stamp.
     sa.Column("stamp", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("previous_stamp", sa.BigInteger, nullable=False, server_default="0"),
@@ -31,6 +32,19 @@ keys = sa.Table(
     schema,
     sa.Column("role", Key, primary_key=True),
     sa.Column("secret", sa.Text, nullable=False),
+    sa.Column("previous", sa.Text),  # the key before a rotation, which works until its grace ends
+    sa.Column("previous_until", sa.Double),
+)
+
+# Who did what. It names a user only by the keyed digest that a deletion has too.
+audit_log = sa.Table(
+    "audit_log",
+    schema,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("subject", sa.Text, nullable=False),
 )
 
 # An import's rows are written in many transactions, and all appear when its state becomes "imported".

@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Protocol
 
-from .database import POSTGRESQL_TIMEOUTS, Database
+from .database import PSYCOPG_OPTIONS, Database
 
 if TYPE_CHECKING:
     from psycopg import AsyncCursor
@@ -41,7 +41,7 @@ class SqliteWatch:
 class PostgresqlWatch:
     def __init__(self, database: Database) -> None:
         _, address = database.engine.dialect.create_connect_args(database.url)
-        self._options: dict[str, Any] = {**address, **POSTGRESQL_TIMEOUTS}
+        self._options: dict[str, Any] = {**address, **PSYCOPG_OPTIONS}
         self._cursor: AsyncCursor[Any] | None = None
 
     async def revision(self) -> tuple[int, int] | None:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 import sqlalchemy as sa
-from filelock import FileLock, Timeout
 
 from kgrec.errors import Unavailable
-from kgrec.store.database import MIGRATION_LOCK, Database, keep_writers_out
+from kgrec.store import locks
+from kgrec.store.database import Database, keep_writers_out
 from kgrec.store.tables import (
     events,
     import_claims,
@@ -20,12 +20,11 @@ from kgrec.store.tables import (
     triples,
 )
 
-from . import fills
+from . import fills, restores
 from .runs import Run, covering
 
 Report = Callable[[str, float], None]
 
-IMPORT_LOCK = MIGRATION_LOCK + 1
 BATCH_ROWS = 100_000
 SQLITE_CACHE_KB = 200_000  # holds the index pages that one batch dirties
 SQLITE_RETRY_SECONDS = 0.11  # a writer that waits for SQLite's lock tries again every 0.1 s
@@ -34,21 +33,32 @@ SQLITE_RETRY_SECONDS = 0.11  # a writer that waits for SQLite's lock tries again
 class Turn:
     """Its holder alone may stage rows. The system takes that right back from a process that dies."""
 
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, database: Database, check_lock: locks.Check) -> None:
+        self.database, self._check_lock = database, check_lock
         self._resume_at = 0.0
 
     @contextmanager
     def step(self, alone: bool = True) -> Iterator[sa.Connection]:
         """Yield a short transaction that leaves room for the API's writes. `alone` blocks them meanwhile."""
-        time.sleep(max(0.0, self._resume_at - time.monotonic()))
-        started = time.monotonic()
-        with self.database.transaction() as connection:
+        with self._paced(), self.database.transaction() as connection:
             if self.database.is_sqlite:
                 connection.exec_driver_sql(f"PRAGMA cache_size=-{SQLITE_CACHE_KB}")
             elif alone:
                 keep_writers_out(connection)
             yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[tuple[sa.Connection, int]]:
+        """Yield such a transaction with a new revision."""
+        with self._paced(), self.database.write() as begun:
+            yield begun
+
+    @contextmanager
+    def _paced(self) -> Iterator[None]:
+        time.sleep(max(0.0, self._resume_at - time.monotonic()))
+        self._check_lock()
+        started = time.monotonic()
+        yield
         if self.database.is_sqlite:
             ended = time.monotonic()
             self._resume_at = ended + min(SQLITE_RETRY_SECONDS, ended - started)
@@ -64,6 +74,7 @@ class Turn:
                 sa.select(import_claims).where(import_claims.c.import_id.in_(dead))
             ).all()
         fills.revert(self.database)
+        restores.restore(self.database, self.write)
         for table in (events, triples):
             runs = (Run(claim.first_id, claim.last_id) for claim in claims if claim.target == table.name)
             for run in covering(runs, BATCH_ROWS):
@@ -78,38 +89,11 @@ class Turn:
 
 @contextmanager
 def take_turn(database: Database, report: Report) -> Iterator[Turn]:
-    with _lock(database) as acquired:
-        while not acquired():
-            report("Waiting for another import", 0)
-            time.sleep(0.2)
-        turn = Turn(database)
+    with locks.hold(database, "import", lambda: report("Waiting for another import", 0)) as check_lock:
+        turn = Turn(database, check_lock)
         turn.sweep()
         try:
             yield turn
         finally:
             with suppress(Unavailable):  # the next turn sweeps instead
                 turn.sweep()
-
-
-@contextmanager
-def _lock(database: Database) -> Iterator[Callable[[], bool]]:
-    """Yield a function that tries to take the lock, which is released at the end."""
-    if database.is_sqlite:
-        lock = FileLock(f"{database.url.database}.import.lock", blocking=False)
-
-        def acquired() -> bool:
-            with suppress(Timeout):
-                lock.acquire()
-            return lock.is_locked
-
-        try:
-            yield acquired
-        finally:
-            lock.release()
-    else:
-        with database.connect() as connection:
-            try:
-                yield lambda: bool(connection.scalar(sa.select(sa.func.pg_try_advisory_lock(IMPORT_LOCK))))
-            finally:
-                with suppress(sa.exc.DBAPIError):  # a lost session holds no locks
-                    connection.execute(sa.select(sa.func.pg_advisory_unlock_all()))

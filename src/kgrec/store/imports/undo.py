@@ -1,21 +1,17 @@
 """Takes an import back: what it overwrote returns, and what another also supplied stays."""
 
-from collections import Counter, defaultdict
-from typing import Any
+from collections import Counter
 
 import sqlalchemy as sa
 
 from kgrec.errors import Conflict, NotFound
-from kgrec.store import changes, deletions, tables
-from kgrec.store.catalogue import TABLES, save
-from kgrec.store.changes import Kind
+from kgrec.store import changes, tables
 from kgrec.store.database import chunks
-from kgrec.store.tables import events, import_claims, import_edits, imports, triples
+from kgrec.store.tables import events, import_claims, imports, triples
 
+from . import restores
 from .draft import UNDOABLE_IMPORTS, oldest_undoable
-from .edits import Edit, nested, reverted
 from .event_counts import EventCounts, publish_counts
-from .records import stored_fields
 from .runs import Run, covering
 from .turn import BATCH_ROWS, Turn
 
@@ -41,15 +37,11 @@ def undo(turn: Turn, import_id: int) -> Counter[tuple[str, str]]:
             done["triples", "removed"] += snapshot.execute(
                 sa.select(sa.func.count()).where(owned)
             ).scalar_one()
-        with turn.database.write() as (connection, revision):
+        with turn.write() as (connection, revision):
             done["events", "removed"] -= _correct_counts(snapshot, connection, import_id, counted_at)
             publish_counts(connection, revision, import_id)
-            for kind in TABLES:
-                ours = (import_edits.c.import_id == import_id) & (import_edits.c.kind == kind)
-                for keys in chunks(connection.scalars(sa.select(import_edits.c.key).where(ours)).all()):
-                    done += _revert_records(connection, revision, import_id, kind, list(keys))
             connection.execute(sa.update(imports).where(imports.c.id == import_id).values(state="undone"))
-    return +done
+    return done + restores.restore(turn.database, turn.write)
 
 
 def _check(turn: Turn, import_id: int) -> None:
@@ -118,41 +110,3 @@ def _correct_counts(snapshot: sa.Connection, connection: sa.Connection, import_i
     if rows:
         connection.execute(sa.insert(tables.staged_counts), rows)
     return sum(difference for (kind, _), difference in differences.items() if kind == "user")
-
-
-def _revert_records(
-    connection: sa.Connection, revision: int, import_id: int, kind: Kind, keys: list[str]
-) -> Counter[tuple[str, str]]:
-    table, log = TABLES[kind], import_edits.c
-    history: dict[str, dict[int, Edit]] = defaultdict(dict)
-    query = sa.select(log.key, log.import_id, log.edit).where(log.kind == kind, log.key.in_(keys))
-    for key, editor, edit in connection.execute(query.order_by(log.key, log.import_id)):
-        if editor >= import_id:
-            history[key][editor] = edit
-    restored, removed = [], []
-    inherited: list[dict[str, Any]] = []
-    for key, stored in stored_fields(connection, kind, keys).items():
-        edit = history[key].pop(import_id)
-        if stored is None or not (edit["created"] or edit["changed"]):
-            continue
-        fields = reverted(kind, stored, edit, list(history[key].values()))
-        inherited += [{"of": key, "by": editor, "edit": later} for editor, later in history[key].items()]
-        if fields is None:
-            removed.append(key)
-        elif fields != stored:
-            restored.append({f"{kind}_id": key, **nested(kind, fields)})
-    if inherited:
-        chosen = (log.kind == kind) & (log.key == sa.bindparam("of")) & (log.import_id == sa.bindparam("by"))
-        connection.execute(sa.update(import_edits).where(chosen), inherited)
-    save(connection, revision, kind, restored)
-    connection.execute(sa.delete(table).where(table.c[f"{kind}_id"].in_(removed)))
-    changes.record(connection, revision, kind, dict.fromkeys(removed, 0))
-    if kind == "item":  # one that the import put back is deleted again
-        blank = nested(kind, {}) | {"deleted": True}
-        save(
-            connection,
-            revision,
-            kind,
-            [blank | {"item_id": key} for key in deletions.find(connection, kind, removed)],
-        )
-    return Counter({(table.name, "restored"): len(restored), (table.name, "removed"): len(removed)})
