@@ -84,7 +84,7 @@ def list_models(runtime: RuntimeDep) -> Models:
 @router.post("/admin/models/{version}/activate")
 def activate_model(version: Number, runtime: RuntimeDep) -> Models:
     """Serve this version. An older one is held until someone activates or asks for another."""
-    versions.activate(runtime.database, version)
+    versions.activate(runtime.database, Storage(runtime.settings), version)
     return list_models(runtime)
 
 

@@ -73,6 +73,25 @@ def test_an_export_imports_as_the_same_data_and_never_doubles(any_shop, new_shop
     assert all(outcome.added == outcome.updated == 0 for outcome in again.outcomes.values())
 
 
+def test_a_deleted_item_is_out_of_stock_in_a_fresh_home_and_stays_deleted_in_its_own(any_shop, new_shop):
+    any_shop.load("user_id,item_id\nana,tea\nana,jam\n")
+    catalogue.put(
+        any_shop.database, "item", [Item(item_id=key, title="Old") for key in ("tea", "jam", "ham")]
+    )
+    for key in ("tea", "ham"):
+        catalogue.delete(any_shop.database, "item", key)
+    paths, fresh = [exported(any_shop, kind) for kind in ("interactions", "items")], new_shop()
+    for home in (fresh, any_shop):
+        home.load(*paths)
+    assert [(fresh.item(key)["title"], fresh.item(key)["available"]) for key in ("tea", "jam")] == [
+        (None, False),
+        ("Old", True),
+    ]
+    for home in (fresh, any_shop):
+        assert catalogue.existing_ids(home.database, "item", ["ham"]) == set()
+    assert catalogue.existing_ids(any_shop.database, "item", ["tea"]) == set()
+
+
 def test_no_exported_text_is_a_formula(shop):
     fill(shop)
     for kind in KINDS:

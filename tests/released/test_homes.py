@@ -48,7 +48,9 @@ def rows_of(text):
 def test_the_data_and_its_imports_are_whole(released, tmp_path):
     settings, answers = released
     for kind, text in answers["exports"].items():
-        assert rows_of(kgrec(settings, "export", kind).stdout) == rows_of(text)
+        rows = rows_of(kgrec(settings, "export", kind).stdout)
+        is_deleted = {"item_id": "anime-28", "available": "false"}.items()  # which 0.1.0 left out
+        assert [row for row in rows if not is_deleted <= row.items()] == rows_of(text)
     kgrec(
         settings, "import", *(tmp_path / "files" / f"{name}.csv" for name in ("ratings", "undated", "dated"))
     )

@@ -5,7 +5,9 @@ import pytest
 import sqlalchemy as sa
 
 from kgrec.errors import Conflict
+from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.store import jobs, tables
+from kgrec.training.worker.turn import training_turn
 
 
 def expire_leases(database):
@@ -66,3 +68,13 @@ def test_retries_are_bounded_but_a_shutdown_is_not_one(database):
     assert (job.state, job.error) == ("failed", "Gave up after 3 attempts: its worker stopped answering")
     with pytest.raises(Conflict, match="already failed"):
         jobs.cancel(database, 1)
+
+
+def test_the_train_command_replaces_an_automatic_training_and_keeps_others_waiting(database):
+    jobs.enqueue(database, "train", {}, "first data")
+    automatic = jobs.claim(database, 30)
+    with training_turn(database, TrainingRequest(), report=pytest.fail):
+        assert jobs.get(database, automatic.job_id).state == "cancelled"
+        training, upload = jobs.enqueue(database, "train", {}), jobs.enqueue(database, "import", {})
+        assert [jobs.claim(database, 30) for _ in range(2)] == [(upload.id, 1), None]
+    assert jobs.claim(database, 30) == (training.id, 1)

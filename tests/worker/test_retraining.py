@@ -3,7 +3,8 @@
 import time
 
 import pytest
-from support.service import in_process
+from support.servers import wait_until
+from support.service import in_process, started
 from support.trained import bundle_copy, publish_again
 from support.world import favourite, genre_of, planted_events
 
@@ -151,14 +152,44 @@ def test_an_automatic_model_that_is_worse_is_not_activated_or_refitted(shop, sto
 def test_a_rollback_holds_until_someone_asks_for_another_version(shop, store):
     publish_again(shop.settings)
     events.add(store, [planted_events(range(300, 330))])
-    jobs.enqueue(store, "train", QUICK, "schedule")
+    queued = jobs.enqueue(store, "train", QUICK, "schedule")
     assert shop.post("/admin/models/1/activate")["held"]
-    assert work(store, shop.settings).result["activated"] is False  # it was queued before the rollback
+    assert jobs.get(store, queued.id).state == "cancelled"
     events.add(store, [planted_events(range(330, 400))])
     assert shop.wait_for_version(1) and due(store, shop.settings, days_later=9) is None
     assert not shop.post("/admin/models/2/activate")["held"]
     assert shop.wait_for_version(2) and due(store, shop.settings, days_later=9)
     shop.post("/admin/models/9/activate", status=404)
+
+
+def test_a_training_that_was_asked_for_before_a_rollback_does_not_undo_it(shop, store):
+    publish_again(shop.settings)
+    before = shop.post("/admin/retrain", QUICK, status=202)
+    shop.post("/admin/models/1/activate")
+    assert shop.post("/admin/retrain", QUICK, status=202)["id"] != before["id"]
+    result, models = work(store, shop.settings).result, shop.get("/admin/models")
+    assert (result["activated"], result["version"]) == (False, 3) and "rolled back" in result["reason"]
+    assert (models["active"], models["held"], len(models["models"])) == ("1", True, 3)
+    assert work(store, shop.settings).result == {"activated": True, "version": 4}
+
+
+def test_a_version_whose_files_are_missing_cannot_be_activated(shop):
+    checksum, folder = bundle_copy(shop.settings, copy=1)
+    publish_again(shop.settings, checksum=checksum)
+    shop.post("/admin/models/1/activate")
+    next(folder.glob("*.npy")).unlink()
+    assert "missing or damaged" in shop.post("/admin/models/2/activate", status=409)["detail"]
+    assert shop.get("/admin/models")["active"] == shop.get("/overview")["model_version"] == "1"
+
+
+def test_the_train_command_waits_for_a_workers_training(shop, store):
+    jobs.enqueue(store, "train", QUICK)
+    lease = jobs.claim(store, 600)
+    with started(shop.settings, "train", "--only", "ranking", "--set", "steps=8") as command:
+        wait_until(lambda: "Waiting for another training" in command.log.read_text(), 180)
+        run_job(store, shop.settings, lease)
+        assert command.wait(180) == 0
+    assert "Version 3 is active" in command.log.read_text()
 
 
 def test_old_versions_are_pruned_but_never_one_in_use(shop, store, monkeypatch):

@@ -13,8 +13,12 @@ from torch import nn
 LONGEST_WAIT = timedelta(hours=2)  # the others idle while the first process fits the ranker
 
 
+def _is_one_of_many() -> bool:
+    return int(os.environ.get("WORLD_SIZE", 1)) > 1
+
+
 def rank() -> int:
-    return dist.get_rank() if dist.is_initialized() else 0
+    return int(os.environ.get("RANK", 0)) if _is_one_of_many() else 0
 
 
 def size() -> int:
@@ -28,7 +32,7 @@ def local_rank() -> int:
 @contextmanager
 def joined(device: torch.device) -> Iterator[None]:
     """Join the other processes, if torchrun started any."""
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+    if not _is_one_of_many():
         yield
         return
     if device.type == "cuda":

@@ -17,12 +17,14 @@ from kgrec.store import snapshots, versions
 from kgrec.store.database import Database
 from kgrec.store.versions import Trained, Version
 from kgrec.training.engine import distributed
-from kgrec.training.engine.run import Run, Worse, choose_device, reuse_memory, use_threads
+from kgrec.training.engine.run import Run, choose_device, reuse_memory, use_threads
 from kgrec.training.pipeline import train
 from kgrec.training.ranking import Earlier
 
-from .publishing import publish
+from .publishing import Published, publish
 from .resumption import SnapshotShelf, saved_snapshot
+
+ROLLED_BACK = "Someone rolled back after this training was asked for."
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Watchers:
     report: Callable[[str, float], None] = lambda stage, done: None
     plot: Callable[[str, int, float], None] = lambda curve, step, value: None
     # Runs inside the transaction that publishes, and stops it by raising.
-    on_publish: Callable[[sa.Connection, int], None] = lambda connection, version: None
+    on_publish: Callable[[sa.Connection, int, bool], None] = lambda connection, version, is_active: None
 
 
 def train_and_publish(
@@ -39,10 +41,14 @@ def train_and_publish(
     request: TrainingRequest,
     watchers: Watchers,
     *,
+    asked_at: int = 0,
     automatic: bool = False,
     files: JobFiles | None = None,
-) -> tuple[int, Trained] | None:
-    """The new version's number and record. Under torchrun, only the first process publishes and gets them."""
+) -> Published | None:
+    """Return the new version. Under torchrun, only the first process publishes and gets it.
+
+    It does not become active if someone has rolled back since the revision `asked_at`.
+    """
     use_threads(request.threads)
     reuse_memory()
     device, storage = choose_device(request.device, distributed.local_rank()), Storage(settings)
@@ -78,10 +84,10 @@ def train_and_publish(
     if not is_leader:
         return None
 
-    def before_switch(connection: sa.Connection, number: int) -> None:
-        if automatic and versions.choice(connection) != (basis, False):
-            raise Worse("The new model was not activated: someone chose another version meanwhile.")
-        watchers.on_publish(connection, number)
+    def before_switch(connection: sa.Connection, number: int) -> bool:
+        is_active = not versions.is_held_against(connection, 0 if automatic else asked_at)
+        watchers.on_publish(connection, number, is_active)
+        return is_active
 
     run.report("Publishing", 0)
     record = Trained(

@@ -11,6 +11,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import sqlalchemy as sa
+
 from kgrec import logs
 from kgrec.bundle.job_files import JobFiles
 from kgrec.bundle.storage import Storage
@@ -87,21 +89,24 @@ def _train(
     database: Database, settings: Settings, job: Job, lease: Lease, files: JobFiles, progress: Progress
 ) -> None:
     from kgrec.training.engine.run import Worse
-    from kgrec.training.release.version import Watchers, train_and_publish
+    from kgrec.training.release.version import ROLLED_BACK, Watchers, train_and_publish
 
     if lease.attempt == 1:
         files.clear()  # after a restore, the folder may hold checkpoints of data that the database has lost
-    watchers = Watchers(
-        progress.report,
-        progress.plot,
-        on_publish=lambda connection, version: jobs.succeed(
-            connection, lease, {"activated": True, "version": version}
-        ),
-    )
-    request = TrainingRequest.model_validate(job.request)
+
+    def finish(connection: sa.Connection, version: int, is_active: bool) -> None:
+        why_not = {} if is_active else {"reason": ROLLED_BACK}
+        jobs.succeed(connection, lease, {"activated": is_active, "version": version, **why_not})
+
     try:
         train_and_publish(
-            database, settings, request, watchers, automatic=job.trigger != "requested", files=files
+            database,
+            settings,
+            TrainingRequest.model_validate(job.request),
+            Watchers(progress.report, progress.plot, finish),
+            asked_at=job.data_revision,
+            automatic=job.trigger != "requested",
+            files=files,
         )
     except Worse as why:
         with database.transaction() as connection:

@@ -20,6 +20,10 @@ NAME_LENGTH = 20
 STAGING = "staging-"
 
 
+class StoreUnavailable(Unavailable):
+    """The bundle store cannot be reached, which says nothing about the files in it."""
+
+
 class Storage:
     """Every API process and worker shares this. Besides bundles, it holds the files of running jobs."""
 
@@ -111,7 +115,9 @@ class Storage:
                 for path in self.files.find(self._remote(checksum)):
                     self.files.get_file(path, str(staging / Path(path).name))
             except OSError as error:
-                raise Unavailable(f"The model could not be fetched from the bundle store: {error}") from error
+                raise StoreUnavailable(
+                    f"The model could not be fetched from the bundle store: {error}"
+                ) from error
             self._move_in(staging, checksum)
 
     def _remote(self, checksum: str) -> str:

@@ -1,3 +1,4 @@
+from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -29,10 +30,11 @@ def train(
 ) -> None:
     """Train on the stored data, and make the result the active version.
 
-    Running servers switch to it by themselves.
+    Running servers switch to it by themselves. It waits for a training that someone else asked for.
     """
     from kgrec.settings import load_settings
     from kgrec.store import counts, versions
+    from kgrec.store.changes import head
     from kgrec.store.database import Database
 
     request = training_request(
@@ -43,21 +45,29 @@ def train(
     if not counts.read(database).events:
         raise InvalidInput("There are no interactions to train on: run `kgrec import` first.")
 
+    asked_at = head(database).revision
     if versions.active(database) is None:
         typer.echo(
             "The first training after installing also compiles kernels, for about half a minute.", err=True
         )
 
     with heavy_imports():
-        from kgrec.training.release.version import Watchers, train_and_publish
+        from kgrec.training.engine import distributed
+        from kgrec.training.release.version import ROLLED_BACK, Watchers, train_and_publish
         from kgrec.training.worker.housekeeping import tidy_versions
+        from kgrec.training.worker.turn import training_turn
 
-    with progress_bars() as report:
-        published = train_and_publish(database, settings, request, Watchers(report))
+    with (
+        progress_bars() as report,
+        training_turn(database, request, report) if distributed.rank() == 0 else nullcontext(),
+    ):
+        published = train_and_publish(database, settings, request, Watchers(report), asked_at=asked_at)
     if published:
-        number, trained = published
-        events = counted(trained.events, "event")
-        print(f"Version {number} is active: {events} in {trained.timings['total']:.1f} s.")
+        number, trained, is_active = published
+        state, events = "active" if is_active else "stored", counted(trained.events, "event")
+        print(f"Version {number} is {state}: {events} in {trained.timings['total']:.1f} s.")
+        if not is_active:
+            print(f"{ROLLED_BACK} To serve it, use POST /admin/models/{number}/activate.")
         for name, value in trained.metrics.items():
             print(f"  {name:<24}{value:.4f}")
         print(*trained.notes, sep="\n")

@@ -12,6 +12,11 @@ PAGE = 50_000
 ROWS_PER_STATEMENT = 200
 
 
+def as_stored(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    """Return the column, with JSON as text, which spares parsing it."""
+    return sa.cast(column, sa.Text) if isinstance(column.type, sa.JSON) else column
+
+
 def pages(connection: sa.Connection, query: sa.Select[*tuple[Any, ...]]) -> Iterator[Sequence[Row]]:
     """Yield a query's rows a page at a time, in the order of its first column, which must be unique."""
     key = query.selected_columns[0]

@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,12 +11,14 @@ import sqlalchemy as sa
 from kgrec.errors import Conflict, KgrecError, NotFound
 from kgrec.schema.replies import JobKind, JobState, JobTrigger
 
+from . import locks
 from .counts import event_count
 from .database import Database, keep_writers_out
-from .tables import jobs
+from .tables import jobs, state
 
 MOST_ATTEMPTS = 3
 UNFINISHED = jobs.c.state.in_(("queued", "running"))
+ROLLED_BACK_AT = sa.select(state.c.held_revision)
 PLACE = re.compile(r", ((?:line|row|record) [\d,]*\d)")  # in an import's error
 REDACTED = "The details were removed when a user was erased."
 
@@ -54,10 +57,10 @@ def enqueue(
 ) -> Job:
     """Queue a job, or return a like one that is waiting. An automatic job also gives way to a running one."""
     with database.transaction() as connection:
-        revision = keep_writers_out(connection)
+        revision, rolled_back_at = keep_writers_out(connection), connection.scalar(ROLLED_BACK_AT)
         for job in _jobs_where(connection, UNFINISHED, jobs.c.kind == kind):
             is_like = job.state == "queued" and job.trigger == "requested" and job.request == request
-            if is_like or trigger != "requested":
+            if (is_like and job.data_revision >= rolled_back_at) or trigger != "requested":
                 return job
         new = sa.insert(jobs).values(kind=kind, state="queued", trigger=trigger, request=request, attempts=0)
         new = new.values(events=event_count(connection), data_revision=revision, progress={}, result={})
@@ -95,14 +98,23 @@ def cancel(database: Database, job_id: int) -> Job:
     return job
 
 
+def cancel_automatic_training(connection: sa.Connection, why: str) -> None:
+    automatic = (jobs.c.kind == "train") & (jobs.c.trigger != "requested")
+    connection.execute(sa.update(jobs).where(automatic, UNFINISHED).values(_ended("cancelled", error=why)))
+
+
 def claim(database: Database, seconds: float) -> Lease | None:
     """Take the oldest job that nobody holds. Jobs of one kind take turns, so versions come in order."""
-    if not unfinished(database):
+    if not (waiting := unfinished(database)):
         return None
-    with database.transaction() as connection:
+    # `kgrec train` holds this lock for as long as it runs.
+    turn = locks.attempt(database, "train") if any(job.kind == "train" for job in waiting) else nullcontext()
+    with turn as may_train, database.transaction() as connection:
         keep_writers_out(connection)
         now, waiting = _now(connection), _jobs_where(connection, UNFINISHED)
-        busy = {job.kind for job in waiting if (job.lease_until or 0) > now}
+        busy = {job.kind for job in waiting if (job.lease_until or 0) > now} | (
+            set() if may_train else {"train"}
+        )
         for job in (job for job in waiting if job.kind not in busy):
             this = sa.update(jobs).where(jobs.c.id == job.id, UNFINISHED)
             if job.attempts - job.result.get("handed_back", 0) >= MOST_ATTEMPTS:
@@ -154,7 +166,7 @@ def hand_back(database: Database, lease: Lease) -> None:
 def is_held(database: Database, job: Job) -> bool:
     """Return whether a worker's lease on the job still runs."""
     with database.connect() as connection:
-        return (job.lease_until or 0) > _now(connection)
+        return job.state == "running" and (job.lease_until or 0) > _now(connection)
 
 
 def redact_imports(database: Database) -> None:

@@ -6,8 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from kgrec.errors import Conflict, NotFound
+from kgrec.bundle.storage import Storage, StoreUnavailable
+from kgrec.errors import Conflict, NotFound, Unavailable
 
+from . import jobs
 from .database import Database, keep_writers_out
 from .tables import state, versions
 
@@ -67,29 +69,50 @@ def next_number(connection: sa.Connection) -> int:
     return int(connection.scalar(sa.select(sa.func.max(versions.c.version))) or 0) + 1
 
 
-def publish(connection: sa.Connection, trained: Trained) -> int:
-    """Record a new version and make it the active one, inside a `Database.write`."""
+def is_held_against(connection: sa.Connection, asked_at: int) -> bool:
+    """Return whether someone rolled back after a training was asked for at this revision."""
+    return bool(connection.execute(jobs.ROLLED_BACK_AT).scalar_one() > asked_at)
+
+
+def publish(connection: sa.Connection, trained: Trained, activates: bool = True) -> int:
+    """Record a new version, inside a `Database.write`."""
     number = next_number(connection)
     connection.execute(sa.insert(versions).values(version=number, **asdict(trained)))
-    _switch(connection, number, held=False)
+    if activates:
+        _switch(connection, number, held=False)
     return number
 
 
-def activate(database: Database, number: int) -> None:
-    """Make a version the active one. Going back to an older one also holds it against automatic training."""
+def activate(database: Database, storage: Storage, number: int) -> None:
+    """Make a version the active one, if its files are whole. Going back to an older one also holds it."""
+    with database.connect() as connection:
+        checksum = _checksum(connection, number)
+    try:
+        storage.open(checksum)
+    except StoreUnavailable:
+        raise
+    except Unavailable as error:
+        raise Conflict(f"Version {number} cannot be activated: its files are missing or damaged.") from error
     with database.write() as (connection, _):
-        bundles = dict(connection.execute(sa.select(versions.c.version, versions.c.checksum)).all())
-        if number not in bundles:
-            raise NotFound(f"There is no model version {number}.")
-        if bundles[number] is None:
-            raise Conflict(f"Version {number} has been pruned, so it cannot be activated.")
-        _switch(connection, number, held=number < max(bundles))
+        _checksum(connection, number)  # it may have been pruned meanwhile
+        _switch(connection, number, held=number + 1 < next_number(connection))
+
+
+def _checksum(connection: sa.Connection, number: int) -> str:
+    found = connection.execute(sa.select(versions.c.checksum).where(versions.c.version == number)).first()
+    if found is None:
+        raise NotFound(f"There is no model version {number}.")
+    if found.checksum is None:
+        raise Conflict(f"Version {number} has been pruned, so it cannot be activated.")
+    return found.checksum
 
 
 def _switch(connection: sa.Connection, number: int, held: bool) -> None:
     was_active = versions.c.version == sa.select(state.c.active_version).scalar_subquery()
     connection.execute(sa.update(versions).where(was_active).values(retired_at=time.time()))
-    connection.execute(sa.update(state).values(active_version=number, held=held))
+    since = state.c.revision if held else 0
+    connection.execute(sa.update(state).values(active_version=number, held=held, held_revision=since))
+    jobs.cancel_automatic_training(connection, f"Version {number} became active meanwhile.")
 
 
 def replace_bundle(database: Database, old_checksum: str, new_checksum: str) -> None:
