@@ -1,6 +1,8 @@
 """Caches of ranked pools. A key holds all that its pool depends on, so nothing is ever invalidated."""
 
+import asyncio
 import logging
+import math
 import time
 import zlib
 from collections.abc import Awaitable, Callable, Sequence
@@ -8,10 +10,10 @@ from typing import Any, Protocol
 
 import numpy as np
 from cachetools import TTLCache
-from redis import RedisError
-from redis.asyncio import Redis
+from redis.asyncio import Redis, RedisCluster
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
+from redis.exceptions import ClusterCrossSlotError, MovedError, RedisClusterException, RedisError
 
 from kgrec.errors import InvalidInput
 from kgrec.ranking.lists.model import Pool
@@ -19,7 +21,9 @@ from kgrec.rules.scored import Scored
 from kgrec.settings import Settings
 
 LOCAL_POOLS = 50_000
-TIMEOUT_SECONDS = 0.05
+WAIT_SECONDS = 0.05  # after which a request goes on without Redis
+TIMEOUT_SECONDS = 2.0  # for which its call goes on, since a new connection's handshakes take longer
+SLOW_CALLS, LOG_SECONDS = 10, 60.0
 FAILURES_TO_PAUSE, PAUSE_SECONDS = 3, 5.0
 
 log = logging.getLogger(__name__)
@@ -59,44 +63,80 @@ class RedisCache:
     """Redis being down, hung or full of garbage costs speed only."""
 
     def __init__(self, url: str, seconds: int) -> None:
+        self._url, self._seconds = url, seconds
         try:
-            self._redis = Redis.from_url(
-                url,
-                socket_timeout=TIMEOUT_SECONDS,
-                socket_connect_timeout=TIMEOUT_SECONDS,
-                retry=Retry(NoBackoff(), 0),
-            )
+            self._redis: Redis | RedisCluster = self._client(Redis)
         except ValueError:
             raise InvalidInput("KGREC_REDIS_URL must look like redis://host:6379/0") from None
-        self._seconds, self._failures, self._paused_until = seconds, 0, 0.0
+        self._late: set[asyncio.Task[Any]] = set()
+        self._failures, self._paused_until, self._logged_at = 0, 0.0, -math.inf
+        self._waits_in_vain = 0
 
     async def get(self, keys: Sequence[str]) -> list[Pool | None]:
-        values = await self._guarded(lambda: self._redis.mget(keys)) or [None] * len(keys)
+        def mget() -> Awaitable[Any]:
+            redis = self._redis
+            return redis.mget_nonatomic(keys) if isinstance(redis, RedisCluster) else redis.mget(keys)
+
+        values = await self._guarded(mget) or [None] * len(keys)
         return [_unpacked(key, value) for key, value in zip(keys, values, strict=True)]
 
     async def put(self, pools: dict[str, Pool]) -> None:
-        pipeline = self._redis.pipeline(transaction=False)
-        for key, pool in pools.items():
-            pipeline.set(key, _packed(key, pool), ex=self._seconds)
-        await self._guarded(pipeline.execute)
+        def set_all() -> Awaitable[Any]:
+            pipeline = self._redis.pipeline(transaction=False)
+            for key, pool in pools.items():
+                pipeline.set(key, _packed(key, pool), ex=self._seconds)
+            return pipeline.execute()
+
+        await self._guarded(set_all)
 
     async def close(self) -> None:
+        for call in self._late:
+            call.cancel()
         await self._redis.aclose()
 
-    async def _guarded(self, call: Callable[[], Awaitable[Any]]) -> Any:
-        if time.monotonic() < self._paused_until:
+    def _client(self, kind: type[Redis] | type[RedisCluster]) -> Redis | RedisCluster:
+        timeouts: dict[str, Any] = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), TIMEOUT_SECONDS)
+        return kind.from_url(self._url, retry=Retry(NoBackoff(), 0), **timeouts)
+
+    async def _guarded(self, start: Callable[[], Awaitable[Any]]) -> Any:
+        """Return the call's result, or None if it fails or is late. While one is late, no other starts."""
+        if self._late or time.monotonic() < self._paused_until:
             return None
+        call = asyncio.create_task(self._call(start))
+        await asyncio.wait([call], timeout=WAIT_SECONDS)
+        if call.done():
+            self._waits_in_vain = 0
+            return call.result()
+        self._late.add(call)
+        call.add_done_callback(self._late.discard)
+        self._waits_in_vain += 1
+        if self._waits_in_vain >= SLOW_CALLS:
+            self._complain(f"it takes over {WAIT_SECONDS * 1000:g} ms to answer")
+        return None
+
+    async def _call(self, start: Callable[[], Awaitable[Any]]) -> Any:
+        asked = self._redis
         try:
-            result = await call()
-        except (RedisError, OSError) as error:
+            try:
+                result = await start()
+            except MovedError, ClusterCrossSlotError:  # which is how a node says that it is one of a cluster
+                if self._redis is asked and isinstance(asked, Redis):
+                    self._redis = self._client(RedisCluster)
+                    await asked.aclose()
+                result = await start()
+        except (RedisError, RedisClusterException, OSError) as error:
             self._failures += 1
             if self._failures >= FAILURES_TO_PAUSE:
                 self._paused_until = time.monotonic() + PAUSE_SECONDS
-            if self._failures == FAILURES_TO_PAUSE:
-                log.warning("Redis is failing, so replies are computed afresh until it is back: %s", error)
+            self._complain(str(error).rpartition("caused error: ")[2])  # a pipeline's quotes its command
             return None
         self._failures = 0
         return result
+
+    def _complain(self, cause: str) -> None:
+        if time.monotonic() - self._logged_at > LOG_SECONDS:
+            self._logged_at = time.monotonic()
+            log.warning("Redis is failing, so replies are computed afresh: %s", cause)
 
 
 def _packed(key: str, pool: Pool) -> bytes:

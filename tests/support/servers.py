@@ -1,12 +1,15 @@
-"""Throwaway PostgreSQL, PgBouncer and Redis servers on loopback."""
+"""Throwaway PostgreSQL, PgBouncer, Redis and S3 servers on loopback."""
 
 import os
 import shutil
 import socket
+import socketserver
 import subprocess
+import sys
 import tempfile
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -116,10 +119,54 @@ def running_pgbouncer(server):
 
 
 @contextmanager
-def running_redis():
+def running_redis(*options):
     """Yields the URL and the process."""
     port = free_port()
     command = [program("redis-server"), "--port", str(port), "--bind", "127.0.0.1", "--save", ""]
     url = f"redis://127.0.0.1:{port}"
-    with running(command, redis.from_url(url).ping, redis.RedisError) as process:
+    with running([*command, *map(str, options)], redis.from_url(url).ping, redis.RedisError) as process:
         yield url, process
+
+
+def running_s3(port):
+    def is_ready():
+        with socket.create_connection(("127.0.0.1", port)):
+            return True
+
+    return running(
+        [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)], is_ready, OSError
+    )
+
+
+@contextmanager
+def relay(port, delay=0, own_port=0):
+    """Yields a port that leads to another, after a delay for each connection. Leaving cuts them all."""
+    sockets = []
+
+    def pump(source, target):
+        with suppress(OSError):
+            while data := source.recv(1 << 16):
+                target.sendall(data)
+            target.shutdown(socket.SHUT_WR)
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            time.sleep(delay)
+            with socket.create_connection(("127.0.0.1", port)) as far:
+                sockets.extend((far, self.request))
+                (back := threading.Thread(target=pump, args=(far, self.request))).start()
+                pump(self.request, far)
+                back.join()
+
+    class Server(socketserver.ThreadingTCPServer):
+        allow_reuse_address = True
+
+    with Server(("127.0.0.1", own_port), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,)).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            server.shutdown()
+            for each in sockets:
+                with suppress(OSError):
+                    each.shutdown(socket.SHUT_RDWR)
