@@ -1,5 +1,6 @@
 import json
 import logging
+import weakref
 
 import faiss
 import numpy as np
@@ -133,10 +134,31 @@ class PretendGpuIndex:
         return self.index.search(queries, count)
 
 
-def test_a_gpu_index_is_used_within_its_limits_and_left_with_one_log_line(bundle, monkeypatch, caplog):
-    copies = []
+@pytest.fixture
+def copies(monkeypatch):
+    """Weak references to the indexes that were copied to a pretended GPU."""
+    made = []
+
+    def copy(resources, device, index):
+        made.append(weakref.proxy(pretended := PretendGpuIndex(index)))
+        return pretended
+
     monkeypatch.setattr(gpu, "usable", lambda: True)
-    monkeypatch.setattr(gpu, "copy_of", lambda index: copies.append(PretendGpuIndex(index)) or copies[-1])
+    monkeypatch.setattr(gpu, "_resources", lambda: None)
+    monkeypatch.setattr(faiss, "index_cpu_to_gpu", copy, raising=False)
+    return made
+
+
+def test_a_gpu_index_is_freed_under_the_lock(bundle, copies, monkeypatch):
+    was_locked = []
+    monkeypatch.setattr(
+        PretendGpuIndex, "__del__", lambda _: was_locked.append(gpu.lock.locked()), raising=False
+    )
+    assert VectorIndex(bundle, "model", "all").device == "cuda"
+    assert was_locked == [True]
+
+
+def test_a_gpu_index_is_used_within_its_limits_and_left_with_one_log_line(bundle, copies, caplog):
     index, right = VectorIndex(bundle, "model", "all"), np.argsort(-VECTORS @ VECTORS[0])[:5].tolist()
     for count in (5, 2500):
         assert index.search(VECTORS[:1], count)[1][0, :5].tolist() == right
@@ -151,6 +173,7 @@ def test_a_gpu_index_is_used_within_its_limits_and_left_with_one_log_line(bundle
 
 
 def test_a_gpu_that_fails_its_trial_search_is_not_used(monkeypatch, caplog):
-    monkeypatch.setattr(faiss, "get_num_gpus", lambda: 1)  # the child finds none, and fails
+    monkeypatch.setattr(faiss, "StandardGpuResources", object, raising=False)  # the child has none, and fails
+    monkeypatch.setattr(faiss, "get_num_gpus", lambda: pytest.fail("A driver's fault would abort here."))
     assert not gpu.usable.__wrapped__()
     assert "searches run on the CPU" in caplog.text

@@ -6,9 +6,12 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
+import numba
 import torch
 import torch.distributed as dist
 from torch import nn
+
+from kgrec.kernels import cores
 
 LONGEST_WAIT = timedelta(hours=2)  # the others idle while the first process fits the ranker
 
@@ -27,6 +30,30 @@ def size() -> int:
 
 def local_rank() -> int:
     return int(os.environ.get("LOCAL_RANK", 0))
+
+
+def lift_thread_limit(threads: int | None) -> None:
+    """torchrun leaves each process one thread, though most stages run in the first process alone."""
+    if _is_one_of_many() and os.environ.get("OMP_NUM_THREADS") == "1":
+        from threadpoolctl import threadpool_limits
+
+        os.environ["OMP_NUM_THREADS"] = str(count := threads or cores.AVAILABLE)  # for children
+        threadpool_limits(count)
+        torch.set_num_threads(count)
+
+
+@contextmanager
+def sharing_cores() -> Iterator[None]:
+    """Divide this machine's threads among its processes, for steps that all of them take."""
+    in_torch, in_numba = torch.get_num_threads(), numba.get_num_threads()
+    processes = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    numba.set_num_threads(max(in_numba // processes, 1))
+    torch.set_num_threads(max(in_torch // processes, 1))
+    try:
+        yield
+    finally:
+        numba.set_num_threads(in_numba)
+        torch.set_num_threads(in_torch)
 
 
 @contextmanager

@@ -68,6 +68,7 @@ class Loop:
         self.optimizer.step()
         return loss.detach()
 
+    @distributed.sharing_cores()
     def fit(
         self,
         checkpoint: str,
@@ -101,6 +102,7 @@ class Loop:
         model.load_state_dict(best.weights)
         return best.step
 
+    @distributed.sharing_cores()
     def wind_down(
         self, checkpoint: str, stage: str, step: Callable[[int, float], Tensor], first: int, end: int
     ) -> None:

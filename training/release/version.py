@@ -49,6 +49,7 @@ def train_and_publish(
 
     It does not become active if someone has rolled back since the revision `asked_at`.
     """
+    distributed.lift_thread_limit(request.threads)
     use_threads(request.threads)
     reuse_memory()
     device, storage = choose_device(request.device, distributed.local_rank()), Storage(settings)

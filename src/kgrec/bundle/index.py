@@ -26,10 +26,10 @@ class VectorIndex:
         self.name = f"{part}.{name}"
         # Mapped, so that worker processes share one copy.
         self._cpu = faiss.read_index(str(bundle.folder / f"{self.name}.faiss"), faiss.IO_FLAG_MMAP_IFC)
-        self._gpu = None
+        self._gpu: gpu.Copy | None = None
         if gpu.usable() and getattr(self._cpu, "nprobe", 1) <= gpu.LARGEST_K:
             try:
-                self._gpu = gpu.copy_of(self._cpu)
+                self._gpu = gpu.Copy(self._cpu)
             except RuntimeError as error:
                 self._leave_gpu(error)
 
@@ -40,17 +40,12 @@ class VectorIndex:
     def search(self, queries: Floats, count: int) -> tuple[Floats, Ints]:
         """Scores and rows, best first, [queries, count]. A short result is padded with row -1."""
         count = max(1, min(count, self._cpu.ntotal))
-        found: tuple[Floats, Ints]
-        if count <= gpu.LARGEST_K and self._gpu is not None:
-            with gpu.lock:
-                try:
-                    if self._gpu is not None:
-                        found = self._gpu.search(queries, count)
-                        return found
-                except RuntimeError as error:
-                    self._leave_gpu(error)
-        found = self._cpu.search(queries, count)
-        return found
+        if count <= gpu.LARGEST_K and (on_gpu := self._gpu) is not None:
+            try:
+                return on_gpu.search(queries, count)
+            except RuntimeError as error:
+                self._leave_gpu(error)
+        return self._cpu.search(queries, count)
 
     def range_search(self, queries: Floats, counts: Ints) -> Iterator[tuple[Ints, Ints, Floats, Ints]]:
         """Yield all that scores above a bar which each query's `count` rows will very likely pass.
