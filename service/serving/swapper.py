@@ -82,5 +82,5 @@ class Swapper:
     def _sync_bundles(self) -> None:
         try:
             self._storage.sync(versions.checksums(self._database))
-        except Exception as error:  # each file system has errors of its own
+        except (KgrecError, OSError) as error:
             log.warning("This machine's models could not be compared with the bundle store: %s", error)

@@ -19,7 +19,7 @@ lazy from kgrec.files import bad_rows
 
 from .scrubbing import scrub
 
-SECONDS_BETWEEN = 3600.0
+SECONDS_BETWEEN, RETRY_SECONDS = 3600.0, 60.0
 ABANDONED_SECONDS = 3600.0  # until then, what nothing names may be about to be published
 BAD_ROWS_SECONDS = 7 * 86_400
 SWAP_SECONDS = 600.0  # by when every API process has left a version
@@ -30,12 +30,13 @@ class Housekeeping:
 
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
-        self._ran_at = -SECONDS_BETWEEN
+        self._due_at = 0.0
 
     def run_if_due(self, after_job: JobKind | None) -> None:
-        if after_job == "train" or time.monotonic() - self._ran_at >= SECONDS_BETWEEN:
-            self._ran_at = time.monotonic()
+        if after_job == "train" or time.monotonic() >= self._due_at:
+            self._due_at = time.monotonic() + RETRY_SECONDS  # which stays if it fails, as in an outage
             tidy_versions(self._database, self._settings)
+            self._due_at = time.monotonic() + SECONDS_BETWEEN
         elif after_job:  # a scrub now could redact an import's result before anyone has read it
             remove_leftovers(self._database, self._settings, time.time())
 

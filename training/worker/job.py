@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from kgrec import logs
 from kgrec.bundle.job_files import JobFiles
-from kgrec.bundle.storage import Storage
+from kgrec.bundle.storage import Storage, StoreUnavailable
 from kgrec.errors import KgrecError, Unavailable
 from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.settings import Settings, load_settings
@@ -74,6 +74,8 @@ def run_job(database: Database, settings: Settings, lease: Lease) -> None:
             (_train if job.kind == "train" else _import)(database, settings, job, lease, files, progress)
         except LeaseLost:
             raise
+        except StoreUnavailable as error:  # an outage would use up every attempt within seconds
+            jobs.hand_back(database, lease, str(error), pause=settings.lease_seconds)
         except Unavailable as error:
             jobs.retry(database, lease, str(error))
         except (KgrecError, OSError) as error:

@@ -18,21 +18,21 @@ class JobFiles:
         self._files, self._folder = storage.files, f"{storage.root}/{self._name}"
 
     def get(self, name: str) -> bytes | None:
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError), self._storage.reaching():
             content: bytes = self._files.cat_file(f"{self._folder}/{name}")
             return content
         return None
 
     def __setitem__(self, name: str, content: bytes) -> None:
         """Write a file whole or not at all, even if the process is killed."""
-        self._files.makedirs(self._folder, exist_ok=True)
-        self._files.pipe_file(partial := f"{self._folder}/{name}.partial", content)
-        self._files.mv(partial, f"{self._folder}/{name}")
+        with self._storage.writing(self._folder):
+            self._files.pipe_file(partial := f"{self._folder}/{name}.partial", content)
+            self._files.mv(partial, f"{self._folder}/{name}")
 
     def receive(self, name: str, source: BinaryIO) -> None:
+        path = f"{self._folder}/{name}"
         try:
-            self._files.makedirs(f"{self._folder}/{name}".rpartition("/")[0], exist_ok=True)
-            with self._files.open(f"{self._folder}/{name}", "wb") as target:
+            with self._storage.writing(path.rpartition("/")[0]), self._files.open(path, "wb") as target:
                 shutil.copyfileobj(source, target)
         except OSError as error:
             self.clear()
@@ -40,15 +40,16 @@ class JobFiles:
 
     def fetch(self, name: str, target: Path) -> None:
         target.parent.mkdir(parents=True, exist_ok=True)
-        self._files.get_file(f"{self._folder}/{name}", str(target))
+        with self._storage.reaching():
+            self._files.get_file(f"{self._folder}/{name}", str(target))
 
     def is_older(self, moment: float) -> bool:
         return self._storage.is_older(self._name, moment)
 
     def clear(self) -> None:
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError), self._storage.reaching():
             self._files.rm(self._folder, recursive=True)
 
 
 def folder_names(storage: Storage) -> list[str]:
-    return [Path(path).name for path in storage.files.glob(f"{storage.root}/{FOLDER}/*")]
+    return storage.listed(f"{storage.root}/{FOLDER}")

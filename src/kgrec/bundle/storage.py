@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
@@ -9,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import fsspec
+from fsspec.implementations.local import LocalFileSystem
 
 from kgrec.errors import InvalidInput, KgrecError, Unavailable
 from kgrec.settings import Settings
@@ -18,6 +20,8 @@ from .format import MANIFEST, Bundle, Part
 
 NAME_LENGTH = 20
 STAGING = "staging-"
+# The home has a copy already. Another would hold stale checkpoints, and users who have been erased.
+CACHE_LAYERS = re.compile(r"^(?:(?:file|simple|block)cache::)+")
 
 
 class StoreUnavailable(Unavailable):
@@ -29,16 +33,47 @@ class Storage:
 
     def __init__(self, settings: Settings) -> None:
         self._home = settings.folder("bundles")
-        url = settings.bundle_url.get_secret_value() if settings.bundle_url else self._home
+        url = settings.bundle_url.get_secret_value() if settings.bundle_url else str(self._home)
         try:
-            self.files, root = fsspec.url_to_fs(url)
+            self.files, root = fsspec.url_to_fs(CACHE_LAYERS.sub("", url))
         except (ImportError, ValueError) as error:
             raise InvalidInput(f"KGREC_BUNDLE_URL: {error}") from None
         self.root: str = root.rstrip("/")
-        self.is_remote = "file" not in self.files.protocol
+        self.is_remote = not isinstance(self.files, LocalFileSystem)
         self.local = self._home if self.is_remote else Path(self.root)
         self.local.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.is_elsewhere = self.is_remote or not self.local.samefile(self._home)
+
+    @contextmanager
+    def reaching(self) -> Iterator[None]:
+        """Go around each use of `files`: it lists afresh, and gives a remote store's failures one type."""
+        self.files.invalidate_cache()
+        try:
+            yield
+        except (FileNotFoundError, KgrecError):
+            raise
+        except Exception as error:  # each file system has errors of its own
+            if self.is_remote:
+                raise StoreUnavailable(f"The bundle store is unavailable: {error}") from error
+            raise
+
+    @contextmanager
+    def writing(self, folder: str) -> Iterator[None]:
+        """Do as `reaching` does, around writes into a folder of the store."""
+        with self.reaching():
+            # Other paths start with a bucket, which needs no folders, and which this would create.
+            if folder.startswith("/"):
+                self.files.makedirs(folder, exist_ok=True)
+            try:
+                yield
+            except FileNotFoundError as error:
+                raise Unavailable(f"The bundle store is missing: {self.root}: {error}") from error
+
+    def listed(self, folder: str) -> list[str]:
+        """Return the names in a folder of the store."""
+        with suppress(FileNotFoundError), self.reaching():
+            return [Path(path).name for path in self.files.ls(folder, detail=False)]
+        return []
 
     def save(self, parts: Mapping[str, Part]) -> str:
         """Store a bundle and return its checksum. Nothing reads it until the database names it."""
@@ -64,16 +99,17 @@ class Storage:
 
     def names(self) -> list[str]:
         """Return the stored bundles, whether or not a version names them."""
-        return list(filter(_is_bundle, (Path(path).name for path in self.files.glob(f"{self.root}/*"))))
+        return list(filter(_is_bundle, self.listed(self.root)))
 
     def delete(self, name: str) -> None:
         """Remove a bundle from the store. A process that has it mapped can read it until it lets go."""
-        with suppress(FileNotFoundError):
+        with suppress(FileNotFoundError), self.reaching():
             self.files.rm(f"{self.root}/{name}", recursive=True)
 
     def is_older(self, name: str, moment: float) -> bool:
         """Return whether nothing in a folder of the store has been written since a moment."""
-        with suppress(FileNotFoundError, NotImplementedError):  # not every file system tells the time
+        # Not every file system tells the time.
+        with self.reaching(), suppress(FileNotFoundError, NotImplementedError):
             paths = self.files.find(folder := f"{self.root}/{name}") or [folder]
             return all(self.files.modified(path).timestamp() < moment for path in paths)
         return False
@@ -89,9 +125,7 @@ class Storage:
         named = {name_of(checksum): checksum for checksum in checksums}
         for folder in self._home.iterdir():
             if checksum := named.get(folder.name):
-                if (folder / MANIFEST).exists() and not self.files.exists(
-                    f"{self._remote(checksum)}/{MANIFEST}"
-                ):
+                if (folder / MANIFEST).exists() and MANIFEST not in self.listed(self._remote(checksum)):
                     self._share(folder, checksum)
             elif _is_bundle(folder.name):
                 shutil.rmtree(folder, ignore_errors=True)
@@ -105,19 +139,15 @@ class Storage:
                 self._move_in(staging, checksum)
 
     def _upload(self, folder: Path, checksum: str) -> None:
-        self.files.makedirs(self._remote(checksum), exist_ok=True)
-        for path in _manifest_last(folder):
-            self.files.put_file(str(path), f"{self._remote(checksum)}/{path.name}")
+        with self.writing(self._remote(checksum)):
+            for path in _manifest_last(folder):
+                self.files.put_file(str(path), f"{self._remote(checksum)}/{path.name}")
 
     def _download(self, checksum: str) -> None:
         with self._staging() as staging:
-            try:
+            with suppress(FileNotFoundError), self.reaching():  # reading it then says what is missing
                 for path in self.files.find(self._remote(checksum)):
                     self.files.get_file(path, str(staging / Path(path).name))
-            except OSError as error:
-                raise StoreUnavailable(
-                    f"The model could not be fetched from the bundle store: {error}"
-                ) from error
             self._move_in(staging, checksum)
 
     def _remote(self, checksum: str) -> str:

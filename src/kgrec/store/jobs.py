@@ -156,11 +156,12 @@ def retry(database: Database, lease: Lease, cause: str) -> None:
         _update(connection, lease, state="queued", lease_until=None, error=cause)
 
 
-def hand_back(database: Database, lease: Lease) -> None:
-    """Queue the job again for a worker that is shutting down. It does not count as an attempt."""
+def hand_back(database: Database, lease: Lease, cause: str | None = None, pause: float = 0) -> None:
+    """Queue the job again, to start after a pause, for a cause that does not count as an attempt."""
     result = {"handed_back": get(database, lease.job_id).result.get("handed_back", 0) + 1}
     with database.connect() as connection:
-        _update(connection, lease, state="queued", lease_until=None, result=result)
+        until = _now(connection) + pause if pause else None
+        _update(connection, lease, state="queued", lease_until=until, result=result, error=cause)
 
 
 def is_held(database: Database, job: Job) -> bool:
