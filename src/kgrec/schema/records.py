@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from . import limits
 from .times import unix_seconds
 
+GUEST = "order:"  # and the order's id: the user of an order that has none
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
 ESCAPED_NUL = re.compile(r"(?<!\\)(?:\\\\)*\\u0000")
 

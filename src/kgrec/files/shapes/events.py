@@ -11,13 +11,12 @@ from kgrec.files.columns import MappedTable
 from kgrec.files.known_ids import KnownIds
 from kgrec.files.reading.loader import Loader
 from kgrec.schema import limits
+from kgrec.schema.records import GUEST
 from kgrec.store.events import FIELDS
 
 from . import identity
 from .checking import PreparedFile, RowChecker
 from .repeats import Log, StoredEvents
-
-GUEST = "order:"  # and the order's id: the user of an order that has none
 
 type Scale = tuple[float, float]
 
