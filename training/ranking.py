@@ -24,7 +24,8 @@ from .kdgat.trainer import Trainer
 from .ranker.auto import AutoFitter
 from .ranker.lists import Lists
 from .ranker.rounds import plan_rounds
-from .signals.cooccurrence import matrix_part, ordered_together
+from .signals.cooccurrence import matrix_part
+from .signals.together import ordered_together
 
 
 @dataclass(frozen=True)

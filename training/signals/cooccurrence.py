@@ -26,13 +26,6 @@ def cosines(offsets: Ints, items: Ints, signs: Array, count: int) -> sp.csr_arra
     return strongest_pairs(offsets, items, signs, norms, norms)
 
 
-def ordered_together(orders: Ints, items: Ints, count: int) -> sp.csr_array:
-    """Return the cosines over orders. Order 0 is "no order"."""
-    lines = np.unique((orders.astype(np.int64) << 32 | items)[orders > 0])
-    offsets = offsets_of(np.unique(lines >> 32, return_counts=True)[1])
-    return cosines(offsets, (lines & 0xFFFFFFFF).astype(np.int32), np.ones(len(lines)), count)
-
-
 def strongest_pairs(
     offsets: Ints,
     items: Ints,
