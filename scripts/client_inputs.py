@@ -20,7 +20,12 @@ TARGET = Path(__file__).parents[1] / "src/kgrec/client/inputs.py"
 MODELS = (
     *(records.Event, records.Item, records.Triple, options.SimilarOptions, TrainingRequest),
     *(requests.ListRequest, requests.Pair, requests.PredictOptions, requests.PathsOptions),
-    *(requests.SimilarUsersQuery, requests.InterestsQuery, requests.NeighbourhoodQuery),
+    *(
+        options.AudienceOptions,
+        requests.SimilarUsersQuery,
+        requests.InterestsQuery,
+        requests.NeighbourhoodQuery,
+    ),
     *(requests.HistoryPage, requests.EventSelection, requests.SearchOptions, requests.JobsQuery),
 )
 SPELLINGS = (

@@ -18,7 +18,7 @@ from kgrec.errors import InvalidInput, first_problem
 from kgrec.schema.records import checked_id
 
 LONGEST_REMEMBERED_QUERY = 500
-ID_LISTS = ("exclude", "candidates")
+ID_LISTS = ("exclude", "candidates", "basket")
 SEPARATOR = re.compile(r"(?<!\\),")  # a comma with no backslash before it
 
 

@@ -5,7 +5,7 @@ from fastapi import Body, Query
 from pydantic import BaseModel
 
 from kgrec.errors import InvalidInput
-from kgrec.live.search import search
+from kgrec.rules.search import search
 from kgrec.schema.records import Item, Triple, User
 from kgrec.schema.replies import (
     Found,

@@ -97,6 +97,7 @@ REPLIES: dict[str, Any] = {
     },
     "similar_items": {"item_id": "50", "model_version": "3", "source": "similar", "items": [_LISTED]},
     "similar_users": {"user_id": "42", "model_version": "3", "users": [{"user_id": "7", "score": 0.91}]},
+    "item_audience": {"item_id": "50", "users": [{"user_id": "7", "score": 2.4}]},
     "user_interests": {
         "user_id": "42",
         "interests": [

@@ -4,8 +4,8 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 
 from kgrec.errors import NotFound
-from kgrec.schema.options import SimilarOptions
-from kgrec.schema.replies import Interests, ListReply, SimilarUser, SimilarUsers
+from kgrec.schema.options import AudienceOptions, SimilarOptions
+from kgrec.schema.replies import Audience, Interests, ListReply, ScoredUser, SimilarUsers
 from kgrec.schema.requests import InterestsQuery, SimilarUsersQuery
 from kgrec.service.http.access import admin_only
 from kgrec.service.http.direct import direct_router
@@ -29,6 +29,19 @@ async def similar_items(item_id: PathId, request: Request) -> Response:
     return as_json({"item_id": item_id, **reply_of(view, listing, options, stale)})
 
 
+@router.get("/items/{item_id}/audience")
+async def item_audience(
+    item_id: PathId, asked: Annotated[AudienceOptions, Query()], request: Request, runtime: RuntimeDep
+) -> Audience:
+    """List the users who are likeliest to take an item. It needs the admin key."""
+    if request.scope["role"] != "admin":
+        raise admin_only()
+    live = (await runtime.follower.view()).live
+    target = live.recommender.audience_target(item_id)
+    users = await asyncio.to_thread(lambda: live.recommender.audiences(live.population()).of(target, asked))
+    return Audience(item_id=item_id, users=users)
+
+
 @router.get("/users/{user_id}/similar")
 async def similar_users(
     user_id: PathId, asked: Annotated[SimilarUsersQuery, Query()], request: Request, runtime: RuntimeDep
@@ -39,7 +52,7 @@ async def similar_users(
     view = await runtime.follower.view()
     profile, _ = await runtime.profile(view, user_id)
 
-    def still_stored() -> list[SimilarUser]:
+    def still_stored() -> list[ScoredUser]:
         if not catalogue.existing_ids(runtime.database, "user", [user_id]):
             raise NotFound(f"There is no user {user_id!r}.")
         count = 2 * asked.k
@@ -48,7 +61,7 @@ async def similar_users(
             existing = catalogue.existing_ids(runtime.database, "user", [other for other, _ in found])
             if len(existing) >= asked.k or len(found) < count:
                 return [
-                    SimilarUser(user_id=other, score=round(score, 6))
+                    ScoredUser(user_id=other, score=round(score, 6))
                     for other, score in found
                     if other in existing
                 ][: asked.k]

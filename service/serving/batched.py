@@ -10,7 +10,8 @@ from kgrec.data.history import Profile
 from kgrec.kernels import cores
 from kgrec.kernels.arrays import Ragged
 from kgrec.ranking.explain.reasons import Citations
-from kgrec.ranking.recommender import Listing, Prepared, Recommender
+from kgrec.ranking.lists.model import Listing
+from kgrec.ranking.recommender import Prepared, Recommender
 from kgrec.schema.replies import Prediction
 
 

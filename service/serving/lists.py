@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from kgrec.data.history import Profile
-from kgrec.ranking.recommender import Listing
+from kgrec.ranking.lists.model import Listing
 from kgrec.schema.options import ListOptions, RecommendOptions
 from kgrec.schema.replies import ListReply
 from kgrec.service import metrics

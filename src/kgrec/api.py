@@ -24,12 +24,13 @@ from .files.frames import Table
 from .files.ids import read_id_columns
 from .files.importing import import_paths
 from .files.options import ImportOptions
+from .kernels.arrays import Ints, offsets_of, rows_of
 from .live.saved import about, current_data
 from .live.state import Live
-from .ranking.recommender import Listing
+from .ranking.lists.model import Listing
 from .ranking.standalone import Standalone
 from .rating.pairs import Pairs
-from .schema.options import ListOptions, SimilarOptions
+from .schema.options import AudienceOptions, ListOptions, SimilarOptions
 from .schema.recipes.request import TrainingRequest
 from .schema.requests import ListRequest
 from .settings import Isolated, Settings, load_settings
@@ -64,11 +65,12 @@ class Model:
     def recommend(self, users: Any = None, k: int = 10, **options: Any) -> Any:
         """Return `user_id, item_id, rank, score` for these users, or for everyone.
 
-        The options are those of `POST /recommendations`. A `history` without users is one unknown visitor's.
+        The options are those of `POST /recommendations`. A `history` or a `basket` without users is one
+        unknown visitor's.
         """
         version, request = self._version, _list_options(ListRequest, k, options)
         users = request.user_id if users is None else users
-        if users is None and "history" in options:
+        if users is None and options.keys() & {"history", "basket"}:
             user_ids, as_integers = list[Any]([None]), False
         else:
             user_ids, as_integers = self._ids(version.user_ids() if users is None else users, "user_id")
@@ -88,6 +90,24 @@ class Model:
             self._version.recommender.similar_items(item_id, profile, request) for item_id in item_ids
         )
         return self._lists(("item_id", "similar_id"), item_ids, as_integers, listings, request, items)
+
+    def audience(self, items: Any, k: int = 10, **options: Any) -> Any:
+        """Return `item_id, user_id, rank, score`. The options are those of `GET /items/{id}/audience`."""
+        recommender, request = self._version.recommender, _list_options(AudienceOptions, k, options)
+        item_ids, as_integers = self._ids(items, "item_id")
+        targets = list(map(recommender.audience_target, item_ids))
+        audiences = recommender.audiences(self._version.population())
+        found = [audiences.of(target, request) for target in targets]
+        users = [user for own in found for user in own]
+        owners, ranks = _places(list(map(len, found)), request.offset)
+        user_ids = [user["user_id"] for user in users]
+        columns = {
+            "item_id": frames.id_column(item_ids, as_integers).take(owners),
+            "user_id": frames.id_column(user_ids, "user_id" in self._style["integer_ids"]),
+            "rank": ranks,
+            "score": np.array([user["score"] for user in users], np.float64),
+        }
+        return self._frame(columns, items)
 
     def predict(self, pairs: Table) -> Any:
         """Return `user_id, item_id, rating` for each row of a frame or file, in its order."""
@@ -140,15 +160,15 @@ class Model:
         like: object,
     ) -> Any:
         found, recommender = list(listings), self._version.recommender
-        sizes = np.array([len(listing.items.rows) for listing in found], np.int64)
+        lists, ranks = _places([len(listing.items.rows) for listing in found], options.offset)
         rows = np.concatenate([np.empty(0, np.int64), *(listing.items.rows for listing in found)])
         scores = np.concatenate([np.empty(0), *(listing.items.scores for listing in found)])
         listed, places = np.unique(rows, return_inverse=True)
         item_ids = [recommender.catalogue.ids[row] for row in listed.tolist()]
         columns = {
-            names[0]: frames.id_column(owners, as_integers).take(np.repeat(np.arange(len(sizes)), sizes)),
+            names[0]: frames.id_column(owners, as_integers).take(lists),
             names[1]: frames.id_column(item_ids, "item_id" in self._style["integer_ids"]).take(places),
-            "rank": np.arange(len(rows)) - np.repeat(sizes.cumsum() - sizes, sizes) + options.offset + 1,
+            "rank": ranks,
             "score": scores.round(6),
         }
         if options.explain:
@@ -156,15 +176,11 @@ class Model:
                 [reason["text"] for reason in own] for listing in found for own in listing.reasons or ()
             ]
             columns["reasons"] = frames.any_column(reasons)
-        details = [self._details(row, options.fields) for row in listed.tolist()] if options.fields else []
+        described = listed.tolist() if options.fields else []
+        details = [recommender.pages.flat_details(row, options.fields) for row in described]
         for name in dict.fromkeys(name for own in details for name in own if name not in columns):
             columns[name] = frames.any_column([own.get(name) for own in details]).take(places)
         return self._frame(columns, like)
-
-    def _details(self, row: int, fields: list[str]) -> dict[str, Any]:
-        details = self._version.recommender.pages.details(row, fields)
-        title = {"title": self._version.catalogue.title(row)} if {"*", "title"} & {*fields} else {}
-        return {**title, **details.pop("metadata"), **details.pop("attributes"), **details}
 
     def _frame(self, columns: Mapping[str, Any], like: object) -> Any:
         return frames.frame_of(
@@ -267,6 +283,12 @@ def _store(
     return integer_ids, notes
 
 
+def _places(sizes: list[int], offset: int) -> tuple[Ints, Ints]:
+    """Return the list and the rank of each row, for lists of these sizes one after another."""
+    lists = rows_of(starts := offsets_of(sizes))
+    return lists, np.arange(len(lists)) - starts[lists] + offset + 1
+
+
 def _checked[M: BaseModel](validate: Callable[[dict[str, Any]], M], given: dict[str, Any]) -> M:
     try:
         return validate(given)
@@ -274,16 +296,18 @@ def _checked[M: BaseModel](validate: Callable[[dict[str, Any]], M], given: dict[
         raise InvalidInput(first_problem(error)) from None
 
 
-def _list_options[M: ListOptions](kind: type[M], k: int, options: Mapping[str, Any]) -> M:
+def _list_options[M: BaseModel](kind: type[M], k: int, options: Mapping[str, Any]) -> M:
     """Lists of ids may be series or arrays, and longer than one request may hold."""
     given = {"k": frames.values_in(k)[0], **options}
     ids = {
         name: frames.id_texts(frames.values_in(given.pop(name)), name)
-        for name in ("exclude", "candidates")
+        for name in ("exclude", "candidates", "basket")
         if given.get(name) is not None
     }
     if given.get("history") is not None:
         given["history"] = frames.records_in(given["history"])
     if given.get("user_id") is not None:
         (given["user_id"],) = frames.values_in(given["user_id"])
+    # The first of each stands in for the rest, so that an option which does not belong is still refused.
+    given |= {name: own[:1] for name, own in ids.items()}
     return _checked(kind.model_validate, given).model_copy(update=ids)

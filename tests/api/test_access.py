@@ -47,7 +47,7 @@ def statuses(api, **headers):
 
 
 def needs_admin(path):
-    return path.startswith("/admin") or path == "/users/{user_id}/similar"
+    return path.startswith("/admin") or path in ("/users/{user_id}/similar", "/items/{item_id}/audience")
 
 
 def test_every_route_has_its_access_rule(keyed):

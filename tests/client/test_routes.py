@@ -56,6 +56,9 @@ def use_lists(c):
     assert list(map(genres, batch["results"])) == [{"musical"}, {"anime"}]
     assert genres(c.similar_items("anime-1", k=3, exclude=["anime-2", "anime-3"])) == {"anime"}
     assert len(c.similar_users("u1", k=4)["users"]) == 4
+    assert len(c.item_audience("anime-1", k=4)["users"]) == 4
+    assert genres(c.recommend_for_user("u2", basket=["anime-1", "anime-2"], k=3)) == {"anime"}
+    assert genres(c.recommend_for_user("u2", q="drama", model="trending", k=3)) == {"drama"}
     assert c.user_interests("u2", attribute="genres")["interests"][0]["value"] == "western"
     assert c.predict_rating("western-29", user_id="u2", explain=True)["rating"] > 3
     assert len(c.predict_ratings([{"item_id": "drama-1"}] * 2, user_id="u2")["predictions"]) == 2

@@ -1,4 +1,4 @@
-"""The part of a bundle that is data rather than a model: histories and popularity, as of training."""
+"""The part of a bundle that is data rather than a model: histories, popularity and trends, as of training."""
 
 import json
 from dataclasses import fields
@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from kgrec.data.catalogue import TrainedItems
+from kgrec.data.choices import Choices
 from kgrec.data.feedback import Feedback
 from kgrec.data.history import NO_EVENTS, Events, Log, Profile
 from kgrec.data.scale import Scale
@@ -22,7 +23,7 @@ POPULARITY_HALF_LIFE = 30 * 86_400
 def data_part(snapshot: Snapshot, feedback: Feedback, scale: Scale | None, skipped: dict[str, str]) -> Part:
     """`skipped` says, for each model that the data could not train, why not."""
     attributes = (snapshot.user_attributes.get(user_id) for user_id in snapshot.user_ids)
-    item_count = len(snapshot.item_ids)
+    item_count, approved = len(snapshot.item_ids), feedback.approved(snapshot.log, scale)
     return Part(
         arrays={
             **pack("user_ids", snapshot.user_ids),
@@ -31,7 +32,8 @@ def data_part(snapshot: Snapshot, feedback: Feedback, scale: Scale | None, skipp
             "offsets": snapshot.log.offsets,
             **snapshot.log.events.columns(),
             "item_events": np.bincount(snapshot.log.events.items, minlength=item_count),
-            "popularity": recent_popularity(feedback.approved(snapshot.log, scale), item_count),
+            "popularity": recent_popularity(approved, item_count),
+            **Choices.of(approved).arrays(),
         },
         info={
             "revision": snapshot.revision,

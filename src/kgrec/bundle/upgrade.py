@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from kgrec.data.history import CLOCK_SLACK
+from kgrec.data.choices import Choices
+from kgrec.data.feedback import Feedback
+from kgrec.data.history import CLOCK_SLACK, Events, Log
+from kgrec.data.scale import Scale
 from kgrec.kernels.arrays import Array, rows_of
 
 from .parts import ATTRIBUTES, RANKER, TOGETHER, signal_part
@@ -21,6 +24,7 @@ COLUMNS = (
     *("stage position", "stage share", "trend period", "popularity history", "popularity relative"),
 )
 PENALTIES = ("neighbours disliked", "facts aversion")  # which its code applied after the ranker
+EVENT_COLUMNS = ("items", "ratings", "timestamps", "types")
 
 
 def from_format_2(source: Path, manifest: dict[str, Any], target: Path) -> dict[str, Any]:
@@ -31,8 +35,15 @@ def from_format_2(source: Path, manifest: dict[str, Any], target: Path) -> dict[
         return {name: np.load(source / f"{part}.{name}.npy", mmap_mode="r") for name in parts[part]["arrays"]}
 
     written = {"data": _without_future_dates(load("data"))}
-    clock = float(np.nanmax((load("data") | written["data"])["timestamps"], initial=0))
-    parts["data"] = parts["data"] | {"info": parts["data"]["info"] | {"clock": clock}}
+    data, about = load("data") | written["data"], parts["data"]["info"]
+    log = Log(data["offsets"], Events(*(data[name] for name in EVENT_COLUMNS)))
+    scale = parts["auto"]["info"]["scale"] if "auto" in parts else None
+    approved = Feedback(about["type_names"], {}).approved(log, Scale(*scale) if scale else None)
+    written["data"] |= Choices.of(approved).arrays()
+    parts["data"] = parts["data"] | {
+        "arrays": sorted(data | written["data"]),
+        "info": about | {"clock": float(np.nanmax(data["timestamps"], initial=0))},
+    }
     if "auto" in parts:
         signals, others = _split(load("auto"), info := parts["auto"]["info"])
         written |= others | {signal_part(name): arrays for name, arrays in signals.items()}
@@ -105,7 +116,7 @@ def _without_future_dates(data: dict[str, Array]) -> dict[str, Array]:
         return {}
     data = data | {"timestamps": np.where(is_future, np.nan, data["timestamps"])}
     order = np.lexsort((~is_future, rows_of(data["offsets"])))
-    return {name: data[name][order] for name in ("items", "ratings", "timestamps", "types")}
+    return {name: data[name][order] for name in EVENT_COLUMNS}
 
 
 def _link(source: Path, target: Path) -> None:

@@ -82,8 +82,10 @@ class Subject(TypedDict, total=False):
 
 
 class RecommendOptions(ListOptions, total=False):
-    model: Literal["auto", "kdgat", "kg-lstm-usercf", "popular", "again"]
+    model: Literal["auto", "kdgat", "kg-lstm-usercf", "popular", "again", "trending"]
     at: float | str | datetime | None
+    basket: Ids
+    q: str | None
 
 
 class ListRequest(Subject, RecommendOptions, total=False):
@@ -105,6 +107,12 @@ class PredictOptions(PredictQuery, Subject, total=False):
 
 class PathsOptions(Subject, total=False):
     limit: int
+
+
+class AudienceOptions(TypedDict, total=False):
+    k: int
+    offset: int
+    include_seen: bool | None
 
 
 class SimilarUsersQuery(TypedDict, total=False):

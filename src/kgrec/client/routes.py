@@ -20,7 +20,7 @@ def _query(options: Mapping[str, Any]) -> dict[str, Any]:
     for name in query.keys() & {"candidates", "ids"}:
         if not query[name]:
             raise ValueError(f"{name}: is empty, which in a URL would mean every item")
-    for name in query.keys() & {"exclude", "candidates", "fields"}:
+    for name in query.keys() & {"exclude", "candidates", "basket", "fields"}:
         if not isinstance(query[name], str):  # in a URL, a bare comma would part an entry in two
             query[name] = [str(entry).replace(",", "\\,") for entry in query[name]]
     return query
@@ -66,6 +66,10 @@ class ListRoutes:
     @route
     def similar_items(self, item_id: Id, **options: Unpack[inputs.SimilarOptions]) -> Call[replies.ListReply]:
         return Call("GET", f"/items/{segment(item_id)}/similar", _query(options))
+
+    @route
+    def item_audience(self, item_id: Id, **options: Unpack[inputs.AudienceOptions]) -> Call[replies.Audience]:
+        return Call("GET", f"/items/{segment(item_id)}/audience", _query(options))
 
     @route
     def similar_users(

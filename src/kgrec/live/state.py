@@ -1,6 +1,7 @@
 """One model version together with the present data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Self
@@ -9,9 +10,10 @@ from kgrec.bundle.data import TrainedData
 from kgrec.bundle.format import Bundle
 from kgrec.bundle.parts import DATA
 from kgrec.bundle.storage import Storage
-from kgrec.data.catalogue import Catalogue
+from kgrec.data.catalogue import UNKNOWN, Catalogue
 from kgrec.data.feedback import Feedback
-from kgrec.data.history import Profile
+from kgrec.data.history import NO_EVENTS, Log, Profile
+from kgrec.ranking.lists.audience import Population
 from kgrec.ranking.recommender import Recommender, scale_for
 from kgrec.settings import Settings
 from kgrec.store import changes, deletions
@@ -27,7 +29,7 @@ ITEMS_AT_ONCE = 5_000  # a process keeps the memory that it once needed
 
 
 class Live:
-    """`read_changes` may run on any thread. Everything else belongs to one."""
+    """`read_changes` and `population` may run on any thread. Everything else belongs to one."""
 
     def __init__(self, database: Database, settings: Settings, head: Head, bundle: Bundle | None) -> None:
         self.database, self.settings, self.bundle = database, settings, bundle
@@ -65,6 +67,7 @@ class Live:
             self.feedback,
             self.settings.rating_scale,
             lambda: self._discounts.last_time,
+            lambda: self._discounts.choices,
         )
 
     def read_changes(self) -> Update:
@@ -85,6 +88,23 @@ class Live:
 
     def user_ids(self) -> list[str]:
         return every_user_id(self.database)
+
+    def population(self) -> Population:
+        """Return everyone as they are now. It blocks on the store, and any thread may ask."""
+        trained, stored = self.trained, self.user_ids()
+        # The store says who exists, since a scrub takes a deleted user out of the change log.
+        changed = dict(changes.changed_users(self.database, trained.revision)) if trained else {*stored}
+        loaded = load_users(self.database, [user_id for user_id in stored if user_id in changed])
+        histories = [NO_EVENTS]
+        for user_id in stored:
+            if user := loaded.get(user_id):
+                items, types = self.catalogue.rows(user.item_ids), self.feedback.codes(user.type_names)
+                events = replace(user.events, items=items[user.events.items], types=types[user.events.types])
+                histories.append(events[events.items != UNKNOWN])
+            else:
+                histories.append(trained.profile(user_id).events if trained else NO_EVENTS)
+        log = Log.of_histories(histories)  # whose first, empty history is there because it needs one
+        return Population(stored, Log(log.offsets[1:], log.events))
 
     def load_profiles(self, user_ids: Sequence[str]) -> list[Profile]:
         """Return the users as they are now. It blocks on the store for those who changed since training."""

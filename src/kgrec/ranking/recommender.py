@@ -3,16 +3,17 @@
 import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from kgrec.bundle.format import Bundle
 from kgrec.bundle.index import VectorIndex
-from kgrec.bundle.parts import ATTRIBUTES, CONTENT, DATA, KDGAT, RANKER, RATINGS
+from kgrec.bundle.parts import ATTRIBUTES, CONTENT, DATA, KDGAT, RANKER, RATINGS, TOGETHER
 from kgrec.bundle.texts import Texts
-from kgrec.data.catalogue import Catalogue, ItemMap
+from kgrec.data.catalogue import UNKNOWN, Catalogue, ItemMap
+from kgrec.data.choices import HOUR, NO_CHOICES, Choices, NewChoices
 from kgrec.data.facts import Arm
 from kgrec.data.feedback import Feedback
 from kgrec.data.history import Events, Profile
@@ -22,32 +23,30 @@ from kgrec.kernels.arrays import Floats, Ints
 from kgrec.rating.predictor import Predictor
 from kgrec.rules.pages import Pages
 from kgrec.rules.scored import NOTHING, Scored, best
+from kgrec.rules.search import matching
 from kgrec.schema.options import ListOptions, RecommendOptions, SimilarOptions
-from kgrec.schema.replies import Interest, ListSource, Reason
+from kgrec.schema.replies import Interest
 
 from .content import Content
 from .explain.interests import interests_of
 from .explain.paths import Surroundings
 from .explain.reasons import Citations, Reasons
 from .kdgat.new_items import NewItems
+from .lists.audience import STAND_INS, Audiences, Population, Target
 from .lists.auto import AutoModel
 from .lists.by_attributes import ByAttributesModel
 from .lists.by_rating import ByRatingModel
 from .lists.kdgat import KdgatModel
-from .lists.model import POOL, Model, Pool, Query
+from .lists.model import POOL, Listing, Model, Pool, Query
 from .lists.similar import Similarity
+from .lists.together import Together
+from .lists.trending import Trends
 from .pipeline import Pipeline
 from .preferences import Preferences
+from .related import Related
 
 MOST_SOURCES = 200
 USERS_AT_ONCE = 256
-CLOCK_STEP = 3_600  # seconds
-
-
-class Listing(NamedTuple):
-    items: Scored  # catalogue rows
-    source: ListSource
-    reasons: list[list[Reason]] | None = None
 
 
 class Prepared(NamedTuple):
@@ -57,8 +56,9 @@ class Prepared(NamedTuple):
     options: RecommendOptions
     hidden: Ints
     model: Model | None
-    query: Query | None  # None if popularity answers
+    query: Query | None  # None if the list needs no pool
     version: str = ""  # names the bundle, and the settings that say what events mean
+    basket: Ints | None = None  # if the list is of what goes with these
 
     def key(self) -> str:
         """Equal keys give equal pools, in any process."""
@@ -90,6 +90,7 @@ class Recommender:
         feedback: Feedback,
         scale: tuple[float, float] | None,
         latest_event: Callable[[], float] = float,
+        new_choices: Callable[[], NewChoices] | None = None,
     ) -> None:
         """`latest_event` gives the time of the last event since training, or 0."""
         self.bundle, self.catalogue, self.feedback = bundle, catalogue, feedback
@@ -122,6 +123,16 @@ class Recommender:
         self._trained_until, self._latest_event = parts[DATA].info["clock"] if parts else 0.0, latest_event
         self.pages = Pages(catalogue, self._likeness)
         self.reasons = Reasons(catalogue, feedback, self.content, self.scale)
+        self._related: Related | None = None
+        if self.similarity:
+            together = Together(parts[TOGETHER], catalogue, self.models["kdgat"].items)
+            self._related = Related(self.similarity, together, self.pages, self.reasons)
+        self._new_choices = new_choices
+
+    @cached_property
+    def _trends(self) -> Trends:
+        trained = Choices.stored_in(self.bundle.parts[DATA].arrays) if self.bundle else NO_CHOICES
+        return Trends(self.catalogue, trained, self._new_choices)
 
     @property
     def predictor(self) -> Predictor:
@@ -160,8 +171,13 @@ class Recommender:
         if options.model == "kg-lstm-usercf" and self.bundle:
             _ = self.predictor  # says why, if training skipped it
         include_seen = options.model == "again" or options.include_seen
-        hidden, model = self._hidden(profile, include_seen, options.at), self.models.get(options.model)
+        hidden, model = self._hidden(profile.events, include_seen, options.at), self.models.get(options.model)
         profile = self._counted(profile)
+        if options.basket:
+            basket = np.setdiff1d(self.catalogue.existing_rows(options.basket), UNKNOWN)
+            hidden = np.concatenate([hidden, *map(self.pages.variants_of, basket.tolist())], dtype=np.int32)
+            if self._related and self._related.places(basket):
+                return Prepared(profile, options, hidden, None, None, basket=basket)
         while model:
             if request := model.request(profile, hidden):
                 request = request._replace(at=self._moment(profile) if options.at is None else options.at)
@@ -173,10 +189,17 @@ class Recommender:
 
     def page(self, request: Prepared, pool: Pool | None) -> Listing:
         model, query, options = request.model, request.query, request.options
-        left_out = request.hidden
+        left_out, rising = request.hidden, NOTHING
+        if options.model == "trending":  # first, since it may add rows to the catalogue
+            rising = self._trends.rising(self._clock() if options.at is None else options.at)
         if options.model == "again":
-            had = np.setdiff1d(self.reasons.citable(request.profile).items, left_out)
-            left_out = np.delete(np.arange(len(self.catalogue)), had)
+            left_out = self._all_but(self.reasons.citable(request.profile).items, left_out)
+        if options.q and not options.q.isspace():
+            left_out = self._all_but(np.array(matching(self.catalogue, options.q), np.int32), left_out)
+        if request.basket is not None and self._related:
+            return self._related.together(request.basket, request.profile, options, left_out)
+        if len(rising.rows):
+            return self._trending(rising, options, left_out)
         if model is None or query is None or pool is None:
             return self._popular(options, left_out)
         items = self.pages.page(model.head(pool), partial(model.scores, query), options, left_out)
@@ -199,25 +222,22 @@ class Recommender:
         return page
 
     def similar_items(self, item_id: str, profile: Profile, options: SimilarOptions) -> Listing:
-        anchor, similarity = self.catalogue.row_of(item_id), self.similarity
-        hidden = self._hidden(profile, options.include_seen, None)
+        anchor = self.catalogue.row_of(item_id)
+        hidden, anchors = self._hidden(profile.events, options.include_seen), np.array([anchor])
         left_out = np.concatenate([hidden, self.pages.variants_of(anchor)])
-        together = similarity.together(anchor) if similarity and options.kind == "together" else NOTHING
-        head = together if len(together.rows) or not similarity else similarity.nearest(anchor)
-        if similarity is None or not len(head.rows):
+        if not (self._related and self._related.places(anchors)):
             return self._popular(options, left_out)
-        head = similarity.personalised(head, self._counted(profile))
-        items = self.pages.page(head, partial(similarity.cosines, anchor), options, left_out)
-        reasons = None
-        if options.explain:
-            placed = [direction.any() for direction in similarity.directions(items.rows)]
-            reasons = [
-                self.reasons.from_item(anchor, row, row in together.rows)
-                if known
-                else self.reasons.from_popularity(row)
-                for row, known in zip(items.rows.tolist(), placed, strict=True)
-            ]
-        return Listing(items, "together" if len(together.rows) else "similar", reasons)
+        listed = self._related.together if options.kind == "together" else self._related.alike
+        return listed(anchors, self._counted(profile), options, left_out)
+
+    def audience_target(self, item_id: str) -> Target:
+        row = self.catalogue.row_of(item_id)
+        alike = self.similarity.nearest(np.array([row])).rows if self.similarity else NOTHING.rows
+        return Target(row, alike[self.catalogue.popularity[alike] > 0][:STAND_INS])
+
+    def audiences(self, population: Population) -> Audiences:
+        """Any thread may call it."""
+        return Audiences(population, self.feedback, self.scale, self._hidden)
 
     def similar_users(self, profile: Profile, count: int, model: str) -> list[tuple[str, float]]:
         """Ids and cosines, as of training: some may have been deleted since. Any thread may call it."""
@@ -250,19 +270,25 @@ class Recommender:
         events = self.feedback.counted(profile.events)
         return profile if events is profile.events else Profile(events, profile.attributes, profile.user_id)
 
-    def _hidden(self, profile: Profile, include_seen: bool | None, at: float | None) -> Ints:
-        if include_seen:
-            return self.feedback.rejected(profile.events)
-        kinds = self.repeated_kinds if include_seen is None else ()
-        return self.feedback.hidden(profile.events, time.time() if at is None else at, kinds)
+    def _all_but(self, wanted: Ints, left_out: Ints) -> Ints:
+        return np.delete(np.arange(len(self.catalogue)), np.setdiff1d(wanted, left_out))
 
-    def _moment(self, profile: Profile) -> float:
+    def _hidden(self, events: Events, include_seen: bool | None, at: float | None = None) -> Ints:
+        if include_seen:
+            return self.feedback.rejected(events)
+        kinds = self.repeated_kinds if include_seen is None else ()
+        return self.feedback.hidden(events, time.time() if at is None else at, kinds)
+
+    def _clock(self) -> float:
         """Return the time of anyone's latest event, so that an old log is served as of its end.
 
-        It moves in whole hours, which keeps a list in the cache, but is never before the user's own events.
+        It moves in whole hours, which keeps a list in the cache.
         """
-        moment = max(self._trained_until, self._latest_event()) // CLOCK_STEP * CLOCK_STEP
-        times = profile.events.timestamps
+        return max(self._trained_until, self._latest_event()) // HOUR * HOUR
+
+    def _moment(self, profile: Profile) -> float:
+        """Return the clock's time, but none before the user's own events."""
+        moment, times = self._clock(), profile.events.timestamps
         return times.item(-1) if len(times) and times.item(-1) > moment else moment
 
     def _popular(self, options: ListOptions, left_out: Ints) -> Listing:
@@ -272,6 +298,15 @@ class Recommender:
         items = self.pages.page(head, lambda rows: NOTHING, options, left_out)
         reasons = list(map(self.reasons.from_popularity, items.rows.tolist())) if options.explain else None
         return Listing(items, "popular", reasons)
+
+    def _trending(self, rising: Scored, options: ListOptions, left_out: Ints) -> Listing:
+        items, reasons = self.pages.page(rising, lambda rows: NOTHING, options, left_out), None
+        if options.explain:
+            reasons = [
+                self.reasons.from_trend() if row in rising.rows else self.reasons.from_popularity(row)
+                for row in items.rows.tolist()
+            ]
+        return Listing(items, "trending", reasons)
 
     def _likeness(self, rows: Ints) -> Floats:
         """How alike items are, for diversity: by vectors or by attributes, whichever says more."""

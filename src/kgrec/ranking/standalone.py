@@ -11,6 +11,7 @@ from kgrec.data.feedback import Feedback
 from kgrec.data.history import Profile
 from kgrec.schema.event_types import EventType
 
+from .lists.audience import Population
 from .recommender import Recommender
 
 
@@ -25,6 +26,9 @@ class Standalone:
 
     def user_ids(self) -> list[str]:
         return list(self._trained.user_ids)
+
+    def population(self) -> Population:
+        return Population(self.user_ids(), self._trained.log)
 
     def load_profiles(self, user_ids: Sequence[str]) -> list[Profile]:
         return list(map(self._trained.profile, user_ids))

@@ -71,6 +71,12 @@ class Pages:
                 details[kind] = _picked(details[kind], [name.removeprefix(f"{kind}.") for name in names])
         return details
 
+    def flat_details(self, row: int, names: list[str]) -> dict[str, Any]:
+        """Return the same fields as the columns of a table."""
+        details = self.details(row, names)
+        title = {"title": self._catalogue.title(row)} if {"*", "title"} & {*names} else {}
+        return {**title, **details.pop("metadata"), **details.pop("attributes"), **details}
+
     def _eligible(self, options: ListOptions, left_out: Ints) -> Mask:
         eligible = self._catalogue.available.copy()
         eligible.put(left_out, False)

@@ -1,16 +1,18 @@
 """Declares what a caller may ask of a list."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from . import limits
 from .records import Id, Record, Timestamp
 
-ModelName = Literal["auto", "kdgat", "kg-lstm-usercf", "popular", "again"]
+ModelName = Literal["auto", "kdgat", "kg-lstm-usercf", "popular", "again", "trending"]
+SimilarKind = Literal["alike", "together"]
 Filter = Annotated[str, Field(max_length=limits.FILTER_LENGTH)]
 Ids = Annotated[list[Id], Field(max_length=limits.LIST_LENGTH, fail_fast=True)]
 Count = Annotated[int, Field(ge=1, le=limits.K)]
+Offset = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class Boost(Record):
@@ -62,8 +64,28 @@ class ListOptions(Record):
 class RecommendOptions(ListOptions):
     model: ModelName = "auto"
     at: Timestamp | None = Field(default=None, description="The moment that the list is for. Default: now.")
+    basket: list[Id] = Field(
+        default_factory=list, max_length=limits.K, description="Item ids. List what goes with them."
+    )
+    q: str | None = Field(
+        default=None, max_length=limits.ID_LENGTH, description="List only titles with these words."
+    )
+
+    @model_validator(mode="after")
+    def _basket_needs_auto(self) -> Self:
+        if self.basket and self.model != "auto":
+            raise ValueError(f"a basket makes its own list, and cannot go with model={self.model}")
+        return self
 
 
 class SimilarOptions(ListOptions):
-    kind: Literal["alike", "together"] = Field(default="alike", description="Together: in the same orders.")
+    kind: SimilarKind = Field(default="alike", description="Together: in the same orders.")
     user_id: Id | None = Field(default=None, description="Personalises the list.")
+
+
+class AudienceOptions(Record):
+    k: Count = Field(default=10, description="How many users.")
+    offset: Offset = Field(default=0, description="How many to skip, for paging.")
+    include_seen: bool | None = Field(
+        default=None, description="Whether to list who has had it. Default: if people come back to items."
+    )

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from pydantic import Field
 
-ListSource = Literal["personalized", "popular", "similar", "together"]
+ListSource = Literal["personalized", "popular", "similar", "together", "trending"]
 Role = Literal["api", "admin"]
 JobKind = Literal["train", "import"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -85,7 +85,7 @@ class Predictions(TypedDict):
     stale: NotRequired[Stale]
 
 
-class SimilarUser(TypedDict):
+class ScoredUser(TypedDict):
     user_id: str
     score: float
 
@@ -93,7 +93,12 @@ class SimilarUser(TypedDict):
 class SimilarUsers(TypedDict):
     user_id: str
     model_version: str | None
-    users: list[SimilarUser]
+    users: list[ScoredUser]
+
+
+class Audience(TypedDict):
+    item_id: str
+    users: list[ScoredUser]
 
 
 class Interest(TypedDict):

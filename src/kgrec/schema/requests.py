@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from . import limits
-from .options import Count, RecommendOptions
+from .options import Count, Offset, RecommendOptions
 from .records import Action, Id, ItemFields, Record, UserFields
 
 
@@ -15,7 +15,6 @@ def _as_action(entry: object) -> object:
 
 type Many[T] = Annotated[list[T], Field(max_length=limits.LIST_LENGTH, fail_fast=True)]
 History = Many[Annotated[Action, BeforeValidator(_as_action, json_schema_input_type=str | int | Action)]]
-Offset = Annotated[int, Field(ge=0, lt=2**31)]
 Branches = Annotated[int, Field(ge=1, le=limits.BRANCHES)]
 USUAL_BRANCHES = 6
 

@@ -1,4 +1,4 @@
-"""Counts the events that came after a given one, by item, type and rating."""
+"""Counts the events that came after a given one, by item, type and rating, and reads the latest of them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,6 +7,8 @@ import sqlalchemy as sa
 
 from .database import chunks
 from .tables import changes, event_is_visible, event_type, events, versions
+
+MOST_DATED = 200_000
 
 
 class Group(NamedTuple):
@@ -18,11 +20,26 @@ class Group(NamedTuple):
     last_time: float | None
 
 
+class Dated(NamedTuple):
+    user_id: str
+    item_id: str
+    type: str | None
+    rating: float | None
+    time: float
+
+
 _KEY = events.c.item_id, event_type, events.c.rating
 _GROUPS = (
     sa.select(*_KEY, sa.func.count(), sa.func.max(events.c.id), sa.func.max(events.c.timestamp))
     .where(events.c.id > sa.bindparam("after"), event_is_visible)
     .group_by(*_KEY)
+)
+_DATED = (
+    sa.select(events.c.user_id, *_KEY, events.c.timestamp)
+    .where(events.c.id > sa.bindparam("after"), events.c.id <= sa.bindparam("last"), event_is_visible)
+    .where(events.c.timestamp.between(sa.bindparam("since"), sa.bindparam("until")))
+    .order_by(events.c.timestamp.desc(), events.c.id.desc())
+    .limit(MOST_DATED)
 )
 _TOTALS = sa.select(changes.c.key, changes.c.events).where(changes.c.kind == "item")
 _NAMED_TOTALS = _TOTALS.where(changes.c.key.in_(sa.bindparam("keys", expanding=True)))
@@ -35,6 +52,12 @@ def last_trained(connection: sa.Connection, version: int | None) -> int:
 
 def groups_after(connection: sa.Connection, event: int) -> list[Group]:
     return list(map(Group._make, connection.execute(_GROUPS, {"after": event})))
+
+
+def dated(connection: sa.Connection, after: int, last: int, since: float, until: float) -> list[Dated]:
+    """Return the latest events between two serials and two times, oldest first."""
+    found = connection.execute(_DATED, {"after": after, "last": last, "since": since, "until": until})
+    return list(map(Dated._make, found))[::-1]
 
 
 def totals_of(connection: sa.Connection, item_ids: Sequence[str]) -> dict[str, int]:

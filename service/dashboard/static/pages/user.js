@@ -12,7 +12,14 @@ import { RankedList, Source } from "../parts/items.js";
 import { Paths } from "../parts/paths.js";
 import { Empty, Loaded } from "../parts/states.js";
 
-const MODELS = { auto: "Best", kdgat: "ML-KDGATMoco", "kg-lstm-usercf": "KG-LSTM-UserCF", popular: "Popular" };
+const MODELS = {
+  auto: "Best",
+  again: "Again",
+  trending: "Trending",
+  kdgat: "ML-KDGATMoco",
+  "kg-lstm-usercf": "KG-LSTM-UserCF",
+  popular: "Popular",
+};
 const DIVERSITY = { "": "None", 0.3: "Some", 0.7: "Much" };
 const NO_RATING_MODEL = 409;
 

@@ -5,7 +5,11 @@ import { html } from "../lib/html.js";
 import { Badge } from "./basics.js";
 import { Empty } from "./states.js";
 
-const SOURCES = { personalized: ["accent", "Personalised"], popular: ["", "Popular items"] };
+const SOURCES = {
+  personalized: ["accent", "Personalised"],
+  popular: ["", "Popular items"],
+  trending: ["", "Trending items"],
+};
 
 export const ItemLink = ({ item }) =>
   html`<a class="title" dir="auto" href=${linkTo("item", item.item_id)}>${nameOf(item)}</a>`;

@@ -99,6 +99,9 @@ class Reasons:
     def from_rating(self, row: int, rating: float) -> list[Reason]:
         return self._with_popularity([Reason(text=f"We expect you to rate it {rating:.1f}")], row)
 
+    def from_trend(self) -> list[Reason]:
+        return [Reason(text="Chosen more than usual lately")]
+
     def from_popularity(self, row: int) -> list[Reason]:
         return self._with_popularity([], row)
 

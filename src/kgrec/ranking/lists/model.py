@@ -11,6 +11,7 @@ from kgrec.kernels.arrays import Floats, Ints
 from kgrec.ranking.pipeline import SHORTLIST
 from kgrec.ranking.requests import Request
 from kgrec.rules.scored import NOTHING, Scored
+from kgrec.schema.replies import ListSource, Reason
 
 POOL = SHORTLIST
 
@@ -20,6 +21,12 @@ class Query:
     request: Request
     keeps_workings: bool = False
     workings: Any = None  # what the model kept from computing the pool, which `influence` can use again
+
+
+class Listing(NamedTuple):
+    items: Scored  # catalogue rows
+    source: ListSource
+    reasons: list[list[Reason]] | None = None
 
 
 class Pool(NamedTuple):

@@ -1,10 +1,10 @@
-"""Items like an item, or ordered with it, and users like a user."""
+"""Items like some items, and users like a user."""
 
 import numpy as np
 
 from kgrec.bundle.format import Bundle
 from kgrec.bundle.index import VectorIndex
-from kgrec.bundle.parts import KDGAT, TOGETHER
+from kgrec.bundle.parts import KDGAT
 from kgrec.data.history import Profile
 from kgrec.kernels.arrays import Floats, Ints, unit_rows
 from kgrec.kernels.matmul import dots
@@ -16,13 +16,14 @@ from .kdgat import KdgatModel
 from .model import POOL
 
 PERSONAL_SHARE = 0.35
+TILT = 0.2
 
 
 class Similarity:
     """By the cosine of ML-KDGATMoco's vectors. Rows are the catalogue's."""
 
     def __init__(self, bundle: Bundle, kdgat: KdgatModel, new_items: NewItems) -> None:
-        self._kdgat, self._new_items, self._arrays = kdgat, new_items, bundle.parts[TOGETHER].arrays
+        self._kdgat, self._new_items = kdgat, new_items
         self._items, self._encoder = kdgat.items, kdgat.encoder
         vectors = kdgat.encoder.item_vectors[:, : kdgat.encoder.width]
         self._lengths = np.sqrt(np.vecdot(vectors, vectors) + 1e-20)
@@ -34,17 +35,23 @@ class Similarity:
         """Unit vectors, or zeros for an item that nothing places."""
         return unit_rows(self._new_items.vectors(rows)[:, : self._encoder.width])
 
-    def nearest(self, anchor: int) -> Scored:
-        direction = self._subject(anchor)
+    def subjects(self, anchors: Ints) -> Floats:
+        """Return what each item is about, as a unit vector, or zeros for one that nothing places."""
+        vectors = np.array([self._new_items.subject(row) for row in anchors.tolist()])
+        return unit_rows(vectors[:, : self._encoder.width])
+
+    def nearest(self, anchors: Ints) -> Scored:
+        direction = self._centre(anchors)
         if not direction.any():
             return NOTHING
-        found = retrieve_one(self.item_index, direction, NOTHING.rows, POOL + 1)
+        found = retrieve_one(self.item_index, direction, NOTHING.rows, POOL + len(anchors))
         rows = np.concatenate([self._items.to_catalogue[found], self._new_items.contenders[0]])
-        return best(self._cosines(direction, rows[rows != anchor]), POOL, self._new_items.catalogue.id_order)
+        others = rows[(rows[:, None] != anchors).all(axis=1)]
+        return best(self._cosines(direction, others), POOL, self._new_items.catalogue.id_order)
 
-    def cosines(self, anchor: int, rows: Ints) -> Scored:
+    def cosines(self, anchors: Ints, rows: Ints) -> Scored:
         """With those of the rows that something places."""
-        direction = self._subject(anchor)
+        direction = self._centre(anchors)
         return self._cosines(direction, rows) if direction.any() else NOTHING
 
     def _cosines(self, direction: Floats, rows: Ints) -> Scored:
@@ -53,23 +60,17 @@ class Similarity:
         estimates = unit_rows(vectors[:, : len(direction)]) @ direction
         return Scored(np.concatenate([trained, new]), np.concatenate([cosines, estimates]))
 
-    def together(self, anchor: int) -> Scored:
-        """What shared an order with the item, as of training."""
-        if (row := int(self._items.to_model(np.array(anchor)))) < 0:
-            return NOTHING
-        span = slice(*self._arrays["offsets"][row : row + 2])
-        found = best(Scored(self._arrays["columns"][span], self._arrays["values"][span]), POOL)
-        return Scored(self._items.to_catalogue[found.rows], found.scores)
-
     def personalised(self, items: Scored, profile: Profile) -> Scored:
-        """The same items, moved towards the user's taste."""
-        direction = self._direction_of(profile)
-        if direction is None or not len(items.rows):
+        """Return the same items, moved towards the user's taste."""
+        if (taste := self._taste_for(items, profile)) is None:
             return items
-        scores = (1 - PERSONAL_SHARE) * items.scores + PERSONAL_SHARE * (
-            self.directions(items.rows) @ direction
-        )
-        return best(Scored(items.rows, scores), len(scores), self._new_items.catalogue.id_order)
+        return self._rescored(items, (1 - PERSONAL_SHARE) * items.scores + PERSONAL_SHARE * taste)
+
+    def tilted(self, items: Scored, profile: Profile) -> Scored:
+        """Let the user's taste decide only between items that score nearly alike."""
+        if (taste := self._taste_for(items, profile)) is None:
+            return items
+        return self._rescored(items, items.scores + TILT * np.abs(items.scores) * taste)
 
     def users_like(self, profile: Profile, count: int) -> list[tuple[str, float]]:
         """The user's present history, against other users as they were at training. Reads only the bundle."""
@@ -82,8 +83,15 @@ class Similarity:
         )
         return [(user_id, cosine) for user_id, cosine in named if user_id != profile.user_id][:count]
 
-    def _subject(self, anchor: int) -> Floats:
-        return unit_rows(self._new_items.subject(anchor)[: self._encoder.width])
+    def _centre(self, anchors: Ints) -> Floats:
+        return unit_rows(self.subjects(anchors).sum(axis=0))
+
+    def _taste_for(self, items: Scored, profile: Profile) -> Floats | None:
+        direction = self._direction_of(profile) if len(items.rows) else None
+        return None if direction is None else self.directions(items.rows) @ direction
+
+    def _rescored(self, items: Scored, scores: Floats) -> Scored:
+        return best(Scored(items.rows, scores), len(scores), self._new_items.catalogue.id_order)
 
     def _direction_of(self, profile: Profile) -> Floats | None:
         request = self._kdgat.request(profile, NOTHING.rows)
