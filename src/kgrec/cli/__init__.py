@@ -7,6 +7,7 @@ import typer
 from kgrec.errors import KgrecError
 
 from .activate import activate
+from .audience import audience
 from .demo import demo
 from .evaluate import evaluate
 from .experiment import experiment
@@ -17,6 +18,7 @@ from .make_secrets import make_secrets
 from .predict import predict
 from .recommend import recommend
 from .serve import serve
+from .similar import similar
 from .status import status
 from .train import train
 from .worker import worker
@@ -36,6 +38,8 @@ for command in (
     evaluate,
     experiment,
     recommend,
+    similar,
+    audience,
     predict,
     export,
     serve,
