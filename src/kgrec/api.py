@@ -271,7 +271,7 @@ def _store(
             own = ImportOptions.model_validate(
                 options.model_dump() | {"kind": kind, "columns": {}, "ignore": []}
             )
-        summary = import_paths(database, settings, [path], own, lambda stage, done: None)
+        summary = import_paths(database, settings, [path], own, lambda stage, done: None, shares_options=True)
         notes += summary.warnings if kind == "interactions" else ()
         for file in summary.files:
             notes += (

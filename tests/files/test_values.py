@@ -46,9 +46,10 @@ def test_a_shops_orders(shop):
         ("ana", "tea", 2, "1"),
         ("ana", "jam", 1, "1"),
         ("order:2", "tea", 1, "2"),
+        ("ana", "tea", 2, "C3"),
     ]
-    assert summary.files[0].skipped == {"returned or cancelled": 1, "with no user": 1}
-    assert summary.files[0].unused == ["UnitPrice"]
+    assert summary.files[0].skipped == {"with no user": 1}
+    assert shop.events("type")[-1] == ("return",)
 
 
 def test_the_summary_names_unknown_event_types(new_shop):
@@ -101,7 +102,7 @@ def test_a_catalogue_import_changes_only_the_columns_it_has(any_shop):
     any_shop.load("item_id,title,colour,size\na,Tea,red,S\nb,Jam,red,S\n")
     summary = any_shop.load("item_id,colour\na,\nb,red\nc,blue\n")
     assert (any_shop.item("a")["title"], any_shop.item("a")["attributes"]) == ("Tea", {"size": ["S"]})
-    assert summary.outcomes["items"].model_dump() == {"added": 1, "updated": 1, "unchanged": 1, "skipped": 0}
+    assert str(summary.outcomes["items"]) == "1 added, 1 updated, 1 unchanged"
 
 
 def test_the_summary_warns_of_ids_that_do_not_match(shop):

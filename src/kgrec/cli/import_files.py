@@ -6,7 +6,7 @@ import typer
 from pydantic import ValidationError
 
 from kgrec.errors import InvalidInput, first_problem
-from kgrec.files.options import TIME_FORMATS, FileKind, ImportOptions
+from kgrec.files.options import TIME_FORMATS, ImportOptions
 lazy from kgrec.files.importing import import_paths, undo_import
 lazy from kgrec.settings import load_settings
 lazy from kgrec.store.database import Database
@@ -19,9 +19,7 @@ def import_files(
     paths: Annotated[
         list[Path] | None, typer.Argument(metavar="PATH...", help="Files, folders, or gzip and zip archives.")
     ] = None,
-    kind: Annotated[
-        FileKind | None, typer.Option("--as", help="Default: read from each file's columns.")
-    ] = None,
+    kind: Annotated[list[str] | None, typer.Option("--as", metavar="[FILE=]KIND")] = None,
     column: Annotated[
         list[str] | None, typer.Option(metavar="FIELD=NAME", help="Name a column: user_id=Kunde. Repeatable.")
     ] = None,
@@ -61,7 +59,8 @@ def import_files(
     try:
         options = ImportOptions.model_validate(
             {
-                "kind": kind,
+                "kind": next((k for k in kind or [] if "=" not in k), None),
+                "kinds": dict(k.rsplit("=", 1) for k in kind or [] if "=" in k),
                 "columns": dict(pair.split("=", 1) for pair in column or []),
                 "ignore": ignore or [],
                 "header": [name.strip() for name in header.split(",")] if header else [],

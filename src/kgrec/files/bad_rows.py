@@ -43,7 +43,7 @@ class BadRows:
         if not self._skip:
             raise InvalidInput(f"{table.place(line, column)}: {cause}.")
         name = None if column is None else table.header[column]
-        self._writer.writerow(cells_of((table.name, line, name, cause, row)))
+        self._writer.writerow(cells_of((table.name, table.number(line), name, cause, row)))
         table.skipped["bad"] += 1
         self.count += 1
 

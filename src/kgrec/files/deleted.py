@@ -12,7 +12,7 @@ from .workspace import Workspace
 
 
 class DeletedRows:
-    """Each method takes a workspace table, and returns an SQL condition for the rows to skip."""
+    """A method that takes a workspace table returns an SQL condition for the rows to skip."""
 
     def __init__(self, workspace: Workspace, database: Database) -> None:
         self._workspace, self._database = workspace, database
@@ -22,6 +22,11 @@ class DeletedRows:
         columns = f"rowid, user_id, item_id, {'timestamp' if has_times else 'NULL'}"
         rows = self._workspace.rows(f"SELECT {columns} FROM {table} WHERE {self._in('user_id', found)}")
         return self._in("rowid", [row for row, key, *event in rows if not found[key].admits_event(*event)])
+
+    def users(self, ids: str) -> str:
+        """Return a table of those of the ids that are erased, and have not come back."""
+        gone = [(key,) for key, deletion in self._find("user", ids).items() if not deletion.is_back]
+        return self._workspace.load(gone, {"id": "VARCHAR"})
 
     def records(self, kind: Kind, table: str) -> str:
         """The rows that stay lose the fields that were erased."""

@@ -37,6 +37,4 @@ def read_id_columns(path: Path, columns: Sequence[str]) -> list[list[str]]:
 def _read(workspace: Workspace, source: Source, columns: Sequence[str], header: list[str]) -> RowChecker:
     loader = Loader(workspace, ImportOptions(header=header), BadRows(workspace, skip=False))
     table = formats.read(loader, source)[0]
-    return RowChecker(
-        loader, MappedTable(table, "ids", id_columns(table, columns), others=[], is_guessed=False)
-    )
+    return RowChecker(loader, MappedTable(table, "ids", id_columns(table, columns), others=[]))

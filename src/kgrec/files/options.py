@@ -2,12 +2,14 @@
 
 import io
 from enum import StrEnum
+from pathlib import PurePath
 from typing import Literal, get_args
 
 from pydantic import BaseModel, Field, field_validator
 
 FieldName = Literal[
     "user_id",
+    "anonymous_id",
     "item_id",
     "type",
     "rating",
@@ -42,8 +44,17 @@ class ExportKind(StrEnum):
     embeddings = "embeddings"
 
 
+def is_named(file: str, name: str) -> bool:
+    """Say whether a name or a path means this file, or the folder, archive or workbook that holds it."""
+    name = PurePath(name).as_posix()
+    return f"/{name}/" in f"/{file}/" or f"/{name}".endswith(f"/{file}")
+
+
 class ImportOptions(BaseModel, frozen=True, extra="forbid"):
     kind: FileKind | None = Field(default=None, description="Default: read from each file's columns.")
+    kinds: dict[str, FileKind] = Field(
+        default={}, description='The kinds of single files: {"people.csv": "users"}.'
+    )
     columns: dict[str, str] = Field(
         default={}, description='Which column holds a field: {"user_id": "Kunde"}.'
     )
@@ -57,7 +68,13 @@ class ImportOptions(BaseModel, frozen=True, extra="forbid"):
     skip_bad_rows: bool = Field(
         default=False, description="Write bad rows to a side file, and import the rest."
     )
+    replace: bool = Field(default=False, description="Make items that the files lack unavailable.")
+    allow_shrink: bool = Field(default=False, description="Replace the catalogue with a much smaller one.")
     dry_run: bool = Field(default=False, description="Say what would happen, and store nothing.")
+
+    def kind_of(self, file: str) -> FileKind | None:
+        """Return the kind that the user gave for a file, if any."""
+        return next((kind for name, kind in self.kinds.items() if is_named(file, name)), self.kind)
 
     @field_validator("columns")
     @classmethod

@@ -14,6 +14,7 @@ from kgrec.store.imports.turn import BATCH_ROWS, Report
 
 from .shapes import catalogue
 from .shapes.checking import PreparedFile
+from .shapes.descriptions import DESCRIBED, gaps_filled
 from .summary import Outcome
 from .workspace import Workspace
 
@@ -24,27 +25,35 @@ class Storing:
     def __init__(self, workspace: Workspace, database: Database, draft: Draft | None, report: Report) -> None:
         self._workspace, self._database, self._draft, self._report = workspace, database, draft, report
         self._done = self._total = 0
+        self.fees: list[str] = []  # the new items that are no products
 
-    def store(self, files: list[PreparedFile]) -> dict[str, Outcome]:
+    def store(self, files: list[PreparedFile], more_items: list[str]) -> dict[str, Outcome]:
+        """`more_items` are queries for rows that no catalogue file has, which those of the files override."""
         self._total = sum(file.count for file in files)
         outcomes = {}
         for kind in ("interactions", "items", "users", "triples"):
-            if chosen := [file for file in files if file.mapped.kind == kind]:
-                counts = self._store(kind, chosen)
-                outcomes[kind] = Outcome(
-                    added=counts["added"],
-                    updated=counts["updated"],
-                    unchanged=sum(file.count for file in chosen) - counts["added"] - counts["updated"],
-                    skipped=sum(file.mapped.table.skipped.total() for file in chosen),
+            chosen = [file for file in files if file.mapped.kind == kind]
+            queries = more_items if kind == "items" else []
+            if chosen or queries:
+                counts = (
+                    self._rows(TABLES[kind], chosen)
+                    if kind in TABLES
+                    else self._records(kind, queries, chosen)
                 )
+                skipped = sum(file.mapped.table.skipped.total() for file in chosen)
+                outcomes[kind] = Outcome(**counts, skipped=skipped)
         return outcomes
 
-    def _store(self, kind: str, files: list[PreparedFile]) -> Counter[str]:
-        if kind not in TABLES:
-            return self._records(kind, files)
-        if self._draft:
-            return Counter(added=sum(self._stage(self._draft, TABLES[kind], file) for file in files))
-        return Counter(added=self._count_new(TABLES[kind], files))
+    def link(self, links: str | None) -> None:
+        """Stage the rows of a query for visitors and their users."""
+        if links and self._draft:
+            for batch in self._workspace.batches(links):
+                self._draft.add_links(batch)
+
+    def _rows(self, table: sa.Table, files: list[PreparedFile]) -> Counter[str]:
+        draft = self._draft
+        added = sum(self._stage(draft, table, f) for f in files) if draft else self._count_new(table, files)
+        return Counter(added=added, unchanged=sum(file.count for file in files) - added)
 
     def _stage(self, draft: Draft, table: sa.Table, file: PreparedFile) -> int:
         with self._workspace.making_room():  # for the database's cache, and a count for each user
@@ -58,10 +67,17 @@ class Storing:
                 new += len(batch) - len(stored_ids(connection, table, [row[0] for row in batch]))
         return new
 
-    def _records(self, kind: str, files: list[PreparedFile]) -> Counter[str]:
+    def _records(self, kind: str, queries: list[str], files: list[PreparedFile]) -> Counter[str]:
         counts: Counter[str] = Counter()
-        for batch in self._reported(catalogue.batches(self._workspace, files)):
+        for batch in self._reported(catalogue.batches(self._workspace, queries, files, counts)):
             with self._database.connect() as connection:
+                described = [key for key, fields in batch.items() if DESCRIBED in fields]
+                stored = records.stored_fields(connection, "item", described)
+                for key in described:
+                    is_fee = "available" in batch[key][DESCRIBED]
+                    batch[key] = gaps_filled(stored.get(key), batch[key])
+                    if is_fee and key not in stored and batch[key].get("available") is False:
+                        self.fees.append(f"{key} ({batch[key]['title']})" if "title" in batch[key] else key)
                 merges = records.merge(connection, catalogue.KIND_OF[kind], batch)
             if self._draft:
                 self._draft.add_records(catalogue.KIND_OF[kind], merges)
@@ -72,4 +88,4 @@ class Storing:
         for batch in batches:
             yield batch
             self._done += len(batch)
-            self._report("Storing" if self._draft else "Comparing", self._done / self._total)
+            self._report("Storing" if self._draft else "Comparing", min(1, self._done / max(1, self._total)))

@@ -1,11 +1,16 @@
 """Reports what an import did, for people and for the API."""
 
 import json
-from typing import Any
+from collections import Counter, defaultdict
+from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
 from kgrec.wording import counted, first_few, shown
+
+from .table import Table
+
+MOST_GROUPS = 6  # of files that are alike; the JSON has every file
 
 
 class FileSummary(BaseModel):
@@ -18,14 +23,30 @@ class FileSummary(BaseModel):
     skipped: dict[str, int] = Field(description="Rows that were left out, by reason.")
     sample: list[dict[str, Any]] = Field(description="Only in a dry run.")
 
+    @classmethod
+    def of(cls, table: Table, kind: str, rows: int, readings: dict[int, str]) -> Self:
+        unused = [name for column, name in enumerate(table.header) if name and column not in readings]
+        return cls(
+            name=table.name,
+            kind=kind,
+            format=table.format,
+            rows=rows,
+            columns={table.header[column]: reading for column, reading in sorted(readings.items())},
+            unused=unused + table.unread,
+            skipped=+table.skipped,
+            sample=[],
+        )
+
     def __str__(self) -> str:
-        mapping = (use if name == use else f"{_plain(name)} -> {use}" for name, use in self.columns.items())
+        # Ids and times come first, since a wide catalogue's attributes are cut short.
+        uses = sorted(self.columns.items(), key=lambda pair: pair[1].startswith(("attribute", "metadata")))
+        mapping = [use if name == use else f"{_plain(name)} -> {use}" for name, use in uses]
         lines = [
             f"{_plain(self.name)}: {counted(self.rows, self.kind.removesuffix('s'))} ({self.format})",
-            f"columns: {', '.join(mapping)}",
+            f"columns: {first_few(mapping, 20)}",
         ]
         if self.unused:
-            lines.append(f"not used: {', '.join(map(_plain, self.unused))}")
+            lines.append(f"not used: {first_few(list(map(_plain, self.unused)), 12)}")
         if self.skipped:
             lines.append(
                 "skipped: " + ", ".join(f"{rows:,} {reason}" for reason, rows in self.skipped.items())
@@ -38,6 +59,8 @@ class Outcome(BaseModel):
     added: int = 0
     updated: int = 0
     unchanged: int = Field(default=0, description="Stored already, or repeated within the import.")
+    overwritten: int = Field(default=0, description="A later row with the same id has other values.")
+    retired: int = Field(default=0, description="Made unavailable by `replace`.")
     skipped: int = 0
 
     def __str__(self) -> str:
@@ -63,7 +86,13 @@ class Summary(BaseModel):
     bad_rows_file: str | None
 
     def __str__(self) -> str:
-        lines = [str(file) for file in self.files]
+        alike = defaultdict(list)
+        for file in self.files:
+            alike[file.kind, *file.columns].append(file)
+        groups = list(alike.values())
+        lines = [str(_together(files)) for files in groups[:MOST_GROUPS]]
+        if others := [_plain(file.name) for files in groups[MOST_GROUPS:] for file in files]:
+            lines.append(f"And {counted(len(others), 'more file')}: {first_few(others, 3)}")
         if self.left_out:
             lines.append(f"Left out: {first_few(list(map(_plain, self.left_out)), 20)}")
         lines += ["", *(f"{kind.capitalize()}: {outcome}" for kind, outcome in self.outcomes.items())]
@@ -79,6 +108,15 @@ class Summary(BaseModel):
                 f"This is import {self.import_id}. To take it back: kgrec import --undo {self.import_id}"
             )
         return "\n".join(lines)
+
+
+def _together(files: list[FileSummary]) -> FileSummary:
+    """Sum up files that have the same columns."""
+    if len(files) == 1:
+        return files[0]
+    names = f"{files[0].name} and {files[1].name if len(files) == 2 else f'{len(files) - 1:,} more like it'}"
+    skipped = sum((Counter(file.skipped) for file in files), Counter[str]())
+    return files[0].model_copy(update={"name": names, "rows": sum(f.rows for f in files), "skipped": skipped})
 
 
 def _plain(name: str) -> str:

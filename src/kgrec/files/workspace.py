@@ -15,6 +15,7 @@ import duckdb
 from kgrec.errors import Unavailable
 
 from . import limits
+from .table import Table
 
 MEMORY = "300MB"  # the rest spills to the folder
 SCAN_MEMORY = "100MB"  # enough to read a table from start to end
@@ -24,6 +25,11 @@ LINE_BYTES = 8 * limits.LINE_LENGTH
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def literals(texts: Iterable[str]) -> str:
+    """Return what follows IN."""
+    return f"({', '.join(map(literal, sorted(texts))) or 'NULL'})"
 
 
 def file_literal(path: Path) -> str:
@@ -104,6 +110,17 @@ class Workspace:
         name = self.new_name()
         self.run(f"CREATE TABLE {name} AS {query}")
         return name
+
+    def rebuild(
+        self, table: Table, columns: Sequence[tuple[str, str]], rows: str, line: str = "line"
+    ) -> None:
+        """Give a table new columns, each a name and SQL over `rows`, which is what follows FROM."""
+        cells = ", ".join(f"{cell} AS new{place}" for place, (_, cell) in enumerate(columns))
+        names = ", ".join(f"new{place} AS c{place}" for place in range(len(columns)))
+        query = f"SELECT number AS line, {names} FROM (SELECT {line} AS number, {cells} FROM {rows})"
+        old, table.rows = table.rows, self.create(f"{query} ORDER BY number")
+        table.header = [name for name, _ in columns]
+        self.run(f"DROP TABLE {old}")
 
     def spool(self, rows: Iterable[Sequence[Any]]) -> Path:
         """Write Python's rows where `spooled` can read them. Empty text becomes NULL."""

@@ -103,5 +103,7 @@ def merge(database: Database, source_id: str, target_id: str) -> int:
         if moved := connection.execute(move).rowcount:
             changes.record(connection, revision, "user", {source_id: -moved, target_id: moved})
         link = insert(connection, merges).values(target=target_id, source=source_id)
-        connection.execute(link.on_conflict_do_nothing())
+        # It now stays, whatever becomes of an import that found it too.
+        kept = {"import_id": None, "moved": None}
+        connection.execute(link.on_conflict_do_update(index_elements=["target", "source"], set_=kept))
         return moved

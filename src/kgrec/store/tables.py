@@ -130,7 +130,10 @@ merges = sa.Table(
     schema,
     sa.Column("target", Key, primary_key=True),
     sa.Column("source", Key, primary_key=True),
+    sa.Column("import_id", sa.Integer),  # the import that found the link, if one did
+    sa.Column("moved", sa.JSON(none_as_null=True)),  # the ids of the stored events that this import moved
     sa.Index("merges_by_source", "source"),
+    sa.Index("merges_by_import", "import_id"),
 )
 
 triples = sa.Table(

@@ -1,10 +1,15 @@
-"""Reads numbers as people write them: `4.5`, `4,5`, `1.234,50 €`, `$1,234.50`."""
+"""Reads numbers as people write them: `4.5`, `4,5`, `1.234,50 €`, `$1,234.50`, `15.00 USD`."""
 
 from kgrec.files.workspace import literal
 
 from .column import Column
 
-DECORATION = "[ \u00a0\u202f'’$€£¥%]"
+CURRENCY = (
+    "(USD|EUR|GBP|CAD|AUD|NZD|CHF|JPY|CNY|HKD|SGD|TWD|KRW|INR|IDR|MYR|PHP|THB|VND|PKR|SEK|NOK|DKK|ISK|PLN|CZK"
+    "|HUF|RON|BGN|UAH|RUB|TRY|ILS|AED|SAR|EGP|NGN|KES|ZAR|BRL|MXN|ARS|CLP|COP|PEN)"
+)
+# A currency's code needs its space, since `PEN12` is a model.
+DECORATION = f"^{CURRENCY}[ \u00a0]|[ \u00a0]{CURRENCY}$|[ \u00a0\u202f'’$€£¥₹%]"
 OTHER_DIGITS = "'−０１２３４５６７８９．，', '-0123456789.,'"
 # With this decimal mark: digits that may be grouped by the other mark.
 PATTERNS = {

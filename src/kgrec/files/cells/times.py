@@ -25,6 +25,7 @@ ISO = (
     r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?"
     r"(Z|[-+]\d\d(:?\d\d)?| UTC| [A-Z][a-z]+/[A-Za-z_/]+)?)?"
 )
+SPACED_OFFSET = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d [-+]\d{4}"  # as Ruby, and so Shopify, writes times
 ZERO_DATE = r"0+[-./]0+[-./]0+([T ][0:.]+Z?)?"  # how MySQL and SAP write "no date"
 NO_DATE = "(-1, 0, 1, 9999, 99999, 999999, 9999999, 99999999)"  # among numbers that spell dates
 FIRST_DAY = datetime.min.replace(tzinfo=UTC).timestamp()
@@ -117,7 +118,11 @@ def _by_unit(number: str) -> str:
 def _from_text(column: Column, is_text: str, spelling: str | None) -> tuple[str, str]:
     """Return SQL for the seconds of the cells that are not numbers, and the name of the reading."""
     workspace, table = column.workspace, column.table
-    iso = f"CASE WHEN {column.matches(ISO)} THEN epoch(try_cast({column.cell} AS TIMESTAMPTZ)) END"
+    iso = (
+        f"CASE WHEN {column.matches(ISO)} THEN epoch(try_cast({column.cell} AS TIMESTAMPTZ)) "
+        f"WHEN {column.matches(SPACED_OFFSET)} "
+        f"THEN epoch(try_strptime({column.cell}, '%Y-%m-%d %H:%M:%S %z')) END"
+    )
     is_local = f"{iso} IS NULL AND {is_text}"
     if not column.any(is_local):
         return iso, "ISO 8601"

@@ -4,6 +4,7 @@ import csv
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self, TextIO
@@ -60,8 +61,8 @@ def read(loader: Loader, source: Source, encoding: str) -> Table:
         lines = _copy(source, file, "".join(top[skipped:]), skipped, path)
     _load(loader, table, Body(path, skipped + 1, lines, is_quoted=not layout and separator != "::"))
     path.unlink()
-    table.space_separated = {column for column, name in enumerate(header) if name.endswith(":token_seq")}
-    table.header = [RECBOLE_TYPE.sub("", name) for name in header]
+    table.space_separated = {c for c, name in enumerate(table.header) if name.endswith(":token_seq")}
+    table.header = [RECBOLE_TYPE.sub("", name) for name in table.header]
     movielens.reshape(loader.workspace, table)
     return table
 
@@ -111,6 +112,7 @@ def _load(loader: Loader, table: Table, body: Body) -> None:
     quote = literal('"' if body.is_quoted else "")
     dialect = f"delim={literal(table.separator)}, quote={quote}, escape={quote}, new_line='\\n'"
     rows = read_csv(body.path, dict.fromkeys(table.cells, "VARCHAR"), dialect)
+    whole = replace(table)  # loading may leave columns out of `table`
     with suppress(duckdb.InvalidInputException):
         loader.from_query(
             table, f"SELECT row_number() OVER () + {body.first_line - 1} AS line, * FROM {rows}"
@@ -118,7 +120,8 @@ def _load(loader: Loader, table: Table, body: Body) -> None:
         if loader.workspace.value(f"SELECT max(line) FROM {table.rows}") == body.first_line + body.lines - 1:
             return
         loader.workspace.run(f"DROP TABLE {table.rows}")
-    loader.from_rows(table, _numbered_rows(loader, table, body))
+    table.header, table.unread = whole.header, []
+    loader.from_rows(table, _numbered_rows(loader, whole, body))
 
 
 class Lines:

@@ -7,6 +7,7 @@ from typing import Any, TextIO
 
 from kgrec.errors import InvalidInput, TooLarge
 from kgrec.files import limits
+from kgrec.files.column_names import SURE_NAMES, recognised
 from kgrec.files.table import Table
 
 from . import text
@@ -22,9 +23,9 @@ def read(loader: Loader, source: Source, encoding: str) -> Table:
     with text.opened(source, encoding) as file:
         if is_lines:
             table = Table(source.name, f"JSON Lines, {encoding}", [])
-            return loader.from_rows(table, _rows(loader, table, _lines(loader, table, source, file)))
+            return loader.from_rows(table, rows_of(loader, table, _lines(loader, table, source, file)))
         table = Table(source.name, f"JSON, {encoding}", [], unit="record")
-        return loader.from_rows(table, _rows(loader, table, enumerate(_document(source, file), 1)))
+        return loader.from_rows(table, rows_of(loader, table, enumerate(_document(source, file), 1)))
 
 
 def _is_object_per_line(source: Source, file: TextIO) -> bool:
@@ -38,7 +39,7 @@ def _parsed(place: str, content: str) -> Any:
     try:
         return json.loads(content)
     except RecursionError:
-        raise _too_deep(place) from None
+        raise too_deep(place) from None
 
 
 def _lines(loader: Loader, table: Table, source: Source, file: TextIO) -> Iterator[tuple[int, Any]]:
@@ -62,6 +63,8 @@ def _document(source: Source, file: TextIO) -> list[Any]:
         raise InvalidInput(f"{source.name}, line {getattr(error, 'lineno', 1)}: {_syntax(error)}.") from None
     if isinstance(document, dict):
         lists = {k: v for k, v in document.items() if isinstance(v, list) and v and isinstance(v[0], dict)}
+        if any(recognised(key) in SURE_NAMES["order_id"] for key in document):
+            return [document]  # one order, with its lines
         if len(lists) > 1:
             raise InvalidInput(
                 f"{source.name} has several lists, {', '.join(map(repr, lists))}; save each alone."
@@ -79,7 +82,8 @@ def _syntax(error: ValueError) -> str:
     return f"this is not valid JSON ({cause})"
 
 
-def _rows(loader: Loader, table: Table, records: Iterable[tuple[int, Any]]) -> Iterator[list[Any]]:
+def rows_of(loader: Loader, table: Table, records: Iterable[tuple[int, Any]]) -> Iterator[list[Any]]:
+    """Yield a row for each numbered record, and add its new names to the header."""
     columns: dict[str, int] = {}
     for number, record in records:
         _check_depth(table, number, record, 1)
@@ -109,10 +113,10 @@ def _cells(record: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
 def _check_depth(table: Table, number: int, value: Any, depth: int) -> None:
     if isinstance(value, dict | list):
         if depth > limits.JSON_DEPTH:
-            raise _too_deep(table.place(number))
+            raise too_deep(table.place(number))
         for part in value.values() if isinstance(value, dict) else value:
             _check_depth(table, number, part, depth + 1)
 
 
-def _too_deep(place: str) -> TooLarge:
+def too_deep(place: str) -> TooLarge:
     return TooLarge(f"{place} is nested deeper than the limit of {limits.JSON_DEPTH} levels.")

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from kgrec.errors import InvalidInput, TooLarge
 from kgrec.files import limits
 from kgrec.files.bad_rows import BadRows
-from kgrec.files.column_names import ALL_NAMES, ID_NAMES, normal
+from kgrec.files.column_names import ALL_NAMES, ID_NAMES, recognised
+from kgrec.files.columns import columns_to_read
 from kgrec.files.escaping import trimmed
 from kgrec.files.options import ImportOptions
 from kgrec.files.table import Table
@@ -24,6 +26,9 @@ class Loader:
 
     def from_rows(self, table: Table, rows: Iterable[Sequence[Any]]) -> Table:
         """Load rows of (line, cell, ...). The header may grow while they are read."""
+        width = len(table.header)
+        if len(kept := self._narrow(table)) < width:
+            rows = map(itemgetter(0, *(column + 1 for column in kept)), rows)
         try:
             path = self.workspace.spool(rows)
         except UnicodeEncodeError:
@@ -38,7 +43,8 @@ class Loader:
     def from_query(self, table: Table, query: str) -> Table:
         """Load a query of (line, c0, ...), without padding, empty rows or repeats of the header."""
         check_width(table.name, len(table.header))
-        cells = (f"{trimmed(c) if table.may_be_untidy else c} AS {c}" for c in table.cells)
+        kept = [f"c{column}" for column in self._narrow(table)]
+        cells = (f"{trimmed(c) if table.may_be_untidy else c} AS c{place}" for place, c in enumerate(kept))
         named = zip(table.cells, table.header, strict=True)
         is_header = " AND ".join(
             f"{cell} IS NOT DISTINCT FROM {literal(name)}" for cell, name in named if name
@@ -49,10 +55,17 @@ class Loader:
         )
         return table
 
+    def _narrow(self, table: Table) -> list[int]:
+        """Drop the columns of a wide log that nothing reads, and return the places of the others."""
+        kept = columns_to_read(table, self.options)
+        table.unread += [name for column, name in enumerate(table.header) if name and column not in kept]
+        table.header = [table.header[column] for column in kept]
+        return kept
+
     def header_score(self, cells: Sequence[str]) -> tuple[bool, int, int]:
         """Of the rows at the top of a file, the first with the highest score is the header."""
-        names = {normal(cell) for cell in cells} - {""}
-        chosen = {normal(name) for name in self.options.columns.values()}
+        names = {recognised(cell) for cell in cells} - {""}
+        chosen = {recognised(name) for name in self.options.columns.values()}
         if not names & (ID_NAMES | chosen):
             return False, 0, len(names)
         return True, len(names & (ALL_NAMES | chosen)), len(names)

@@ -16,7 +16,8 @@ from kgrec.files.workspace import Workspace
 from . import movielens
 
 DATA_SUFFIXES = re.compile(
-    r"\.(csv|tsv|tab|txt|psv|dat|json|jsonl|ndjson|parquet|pq|xls[xmb]?|ods|nt|inter|item|user|kg|link|gz|zip)$"
+    r"\.(csv|tsv|tab|txt|psv|dat|json|jsonl|ndjson|parquet|pq|xls[xmb]?|ods|xml|rss|atom|nt"
+    r"|inter|item|user|kg|link|gz|zip)$"
 )
 NOTES = re.compile(r"readme|licen[cs]e|changelog")
 HIDDEN = (".", "~$", "__MACOSX")

@@ -25,17 +25,9 @@ class PreparedFile:
     columns: list[str] = field(default_factory=list)  # of `rows`, for events and triples
 
     def summary(self, with_sample: bool) -> FileSummary:
-        table = self.mapped.table
-        return FileSummary(
-            name=table.name,
-            kind=self.mapped.kind,
-            format=table.format,
-            rows=self.count,
-            columns={table.header[column]: reading for column, reading in sorted(self.readings.items())},
-            unused=[name for column, name in enumerate(table.header) if name and column not in self.readings],
-            skipped=+table.skipped,
-            sample=self.sample if with_sample else [],
-        )
+        summary = FileSummary.of(self.mapped.table, self.mapped.kind, self.count, self.readings)
+        summary.sample = self.sample if with_sample else []
+        return summary
 
 
 class RowChecker:

@@ -10,57 +10,93 @@ from kgrec.files.column_names import MEASURES, normal
 from kgrec.files.columns import MappedTable
 from kgrec.files.known_ids import KnownIds
 from kgrec.files.reading.loader import Loader
+from kgrec.files.table import ROWS_IN_LINE
+from kgrec.files.workspace import literals
 from kgrec.schema import limits
-from kgrec.schema.records import GUEST
+from kgrec.store.database import Database
 from kgrec.store.events import FIELDS
 
-from . import identity
+from . import identity, orders
 from .checking import PreparedFile, RowChecker
+from .descriptions import Descriptions
 from .repeats import Log, StoredEvents
+from .visitors import Visitors
 
 type Scale = tuple[float, float]
 
 
-def prepare(
-    loader: Loader, tables: list[MappedTable], known: KnownIds, stored: StoredEvents, scale: Scale | None
-) -> Iterator[PreparedFile]:
-    """Prepare the logs of one import. Those with more fields come first, so that a repeat loses none."""
-    logs = sorted((_typed(loader, mapped, scale) for mapped in tables), key=lambda pair: -len(pair[1].fields))
-    stored.recognise([log for _, log in logs])
-    for checker, log in logs:
-        yield _prepared(checker, log, known)
+class Logs:
+    """Prepares the logs of one import, and collects what they say about visitors and items."""
+
+    def __init__(self, loader: Loader, database: Database, known: KnownIds, scale: Scale | None) -> None:
+        self._loader, self._known, self._scale = loader, known, scale
+        self.stored = StoredEvents(loader.workspace, database)
+        self.visitors = Visitors(loader.workspace, database)
+        self.descriptions = Descriptions(loader.workspace)
+
+    def prepare(self, tables: list[MappedTable]) -> Iterator[PreparedFile]:
+        """Those with more fields come first, so that a repeat loses none."""
+        logs = sorted(map(self._typed, tables), key=lambda typed: -len(typed[1].fields))
+        self.stored.recognise([log for _, log, _ in logs])
+        for checker, log, facts in logs:
+            yield self._prepared(checker, log, facts)
+
+    def _typed(self, mapped: MappedTable) -> tuple[RowChecker, Log, dict[str, str]]:
+        checker = RowChecker(self._loader, mapped)
+        orders.complete_cells(checker)
+        _add_values(checker, self._scale)
+        facts = self.descriptions.add_values(checker)
+        self.visitors.note(checker)
+        typed = checker.good_rows(_reason_to_skip(checker))
+        self._loader.workspace.run(f"DROP TABLE {mapped.table.rows}")
+        orders.give_users(checker, typed)
+        orders.take_back(checker, typed)
+        return checker, _log(checker, typed), facts
+
+    def _prepared(self, checker: RowChecker, log: Log, facts: dict[str, str]) -> PreparedFile:
+        def skip_deleted() -> None:
+            is_deleted = self._known.deleted.events(log.table, "timestamp" in log.fields)
+            checker.skip(log.table, "of deleted users", is_deleted)
+
+        skip_deleted()
+        if "anonymous_id" in checker.values:
+            self.visitors.link(log)
+            skip_deleted()
+        for kind in ("user", "item"):
+            self._known.add(kind, "active", f"SELECT {kind}_id FROM {log.table}")
+        self.descriptions.note(checker, log.table, facts)
+        rows = f"SELECT {', '.join(log.fields)}, {log.identity} AS identity FROM {log.table}"
+        return checker.prepared(rows, [*log.fields, "identity"], self._loader.workspace.count(log.table))
 
 
-def _typed(loader: Loader, mapped: MappedTable, scale: Scale | None) -> tuple[RowChecker, Log]:
-    workspace, checker = loader.workspace, RowChecker(loader, mapped)
-    checker.values["user_id"] = "NULL::VARCHAR"
-    for name in ("user_id", "item_id", "type", "order_id", "event_id"):
+def _add_values(checker: RowChecker, scale: Scale | None) -> None:
+    mapped, values = checker.mapped, checker.values
+    values["user_id"] = "NULL::VARCHAR"
+    for name in ("user_id", "anonymous_id", "item_id", "type", "order_id", "event_id"):
         checker.add_id(name, required=name == "item_id")
+    if mapped.table.is_spread and "event_id" in values:  # each of an event's items is an event here
+        values["event_id"] = (
+            f"({values['event_id']}) || coalesce(':' || nullif(line % {ROWS_IN_LINE}, 0), '')"
+        )
     _add_numbers(checker, scale)
     if "timestamp" in mapped.fields:
         _add_time(checker)
     if "identity" in mapped.fields:
-        checker.values["exported"] = checker.column("identity").cell
-    typed = checker.good_rows(_reason_to_skip(checker))
-    workspace.run(f"DROP TABLE {mapped.table.rows}")
-    if "order_id" in mapped.fields:
-        _give_orders_their_users(checker, typed)
+        values["exported"] = checker.column("identity").cell
+    orders.add_undoing(checker)
+    if values.keys() & {"quantity", "undoing"}:
+        values.setdefault("type", "NULL::VARCHAR")
+
+
+def _log(checker: RowChecker, typed: str) -> Log:
+    workspace, mapped = checker.loader.workspace, checker.mapped
     names = [name for name in FIELDS if name in checker.values]
     filled = workspace.one(f"SELECT {', '.join(f'count({name})' for name in names)} FROM {typed}")
     names = [name for name, cells in zip(names, filled, strict=True) if cells or name in FIELDS[:2]]
     measures = {"value", "quantity"} & mapped.fields.keys()
     measures |= {normal(mapped.table.header[column]) for column in mapped.others} & {*MEASURES}
-    return checker, Log(
-        typed, names, identity.of_events(workspace, typed, list(checker.values)), len(measures) > 1
-    )
-
-
-def _prepared(checker: RowChecker, log: Log, known: KnownIds) -> PreparedFile:
-    checker.skip(log.table, "of deleted users", known.deleted.events(log.table, "timestamp" in log.fields))
-    for kind in ("user", "item"):
-        known.add(kind, "active", f"SELECT {kind}_id FROM {log.table}")
-    rows = f"SELECT {', '.join(log.fields)}, {log.identity} AS identity FROM {log.table}"
-    return checker.prepared(rows, [*log.fields, "identity"], checker.loader.workspace.count(log.table))
+    present = [name for name in checker.values if name != "type" or name in names]
+    return Log(typed, names, identity.of_events(workspace, typed, present), len(measures) > 1)
 
 
 def _add_numbers(checker: RowChecker, scale: Scale | None) -> None:
@@ -105,23 +141,24 @@ def _add_time(checker: RowChecker) -> None:
 
 
 def _reason_to_skip(checker: RowChecker) -> str:
-    is_return = "quantity < 0" if "quantity" in checker.values else "false"
-    owner = "coalesce(user_id, order_id)" if "order_id" in checker.values else "user_id"
+    owner = f"coalesce({', '.join(checker.values.keys() & {'user_id', 'anonymous_id', 'order_id'})})"
     first_cell = f"coalesce({', '.join(checker.mapped.table.cells)})"
     return (
         f"CASE WHEN {checker.is_total(first_cell)} AND (item_id IS NULL OR {owner} IS NULL) THEN 'of totals' "
-        f"WHEN {is_return} THEN 'returned or cancelled' WHEN {owner} IS NULL THEN 'with no user' END"
+        f"WHEN item_id IS NULL AND {_needs_no_item(checker)} THEN 'with no item' "
+        f"WHEN {owner} IS NULL THEN 'with no user' END"
     )
 
 
-def _give_orders_their_users(checker: RowChecker, typed: str) -> None:
-    """A row with no user belongs to its order's user, or else to a guest named after the order."""
-    open_orders = f"SELECT order_id FROM {typed} WHERE user_id IS NULL"
-    owners = (
-        f"SELECT order_id AS id, min(user_id) AS owner FROM {typed} WHERE id IN ({open_orders}) GROUP BY id"
-    )
-    guest = f"'{GUEST}' || IF(length(id) > {limits.ID_LENGTH - len(GUEST)}, md5(id), id)"
-    checker.loader.workspace.run(
-        f"UPDATE {typed} SET user_id = coalesce(owner, {guest}) FROM ({owners}) "
-        "WHERE user_id IS NULL AND order_id = id"
-    )
+def _needs_no_item(checker: RowChecker) -> str:
+    """Return SQL for the rows in which a missing item is no fault, such as a page view or an order's total."""
+    fields, item = checker.mapped.fields, checker.column("item_id")
+    if item.table.is_spread:
+        return "true"
+    reasons = ["order_id NOT NULL AND quantity IS NULL"] if fields.keys() >= {"order_id", "quantity"} else []
+    if "type" in fields and item.any(f"{item.cell} IS NULL"):
+        kind = f"coalesce({checker.column('type').cell}, '')"
+        mostly_without = f"GROUP BY 1 HAVING 2 * count({item.cell}) < count() LIMIT 10000"
+        kinds = item.workspace.all(f"SELECT {kind} FROM {item.table.rows} {mostly_without}")
+        reasons.append(f"{kind} IN {literals(name for (name,) in kinds if name.isprintable())}")
+    return f"({' OR '.join(reasons) or 'false'})"

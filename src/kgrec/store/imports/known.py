@@ -69,3 +69,11 @@ def known_ids(database: Database, with_active_users: bool) -> Iterator[tuple[str
     with database.read() as connection:
         for kind, role, query in queries:
             yield from ((kind, role, key) for key in connection.scalars(query))
+
+
+def item_states(database: Database, mark: str) -> Iterator[tuple[str, bool, bool]]:
+    """Yield each item of the catalogue, whether it is available, and whether its metadata has the mark."""
+    query = sa.select(items.c.item_id, items.c.available, items.c.metadata).where(~items.c.deleted)
+    with database.read() as connection:
+        for key, available, metadata in connection.execute(query):
+            yield key, available, metadata.get(mark) is True

@@ -15,6 +15,7 @@ from kgrec.store.tables import (
     import_edits,
     imports,
     is_published,
+    merges,
     staged_counts,
     staged_records,
     triples,
@@ -81,7 +82,7 @@ class Turn:
                 with self.step() as connection:
                     connection.execute(sa.delete(table).where(table.c.id.between(*run), ~is_published(table)))
         with self.step(alone=False) as connection:
-            for table in (import_claims, import_edits):
+            for table in (import_claims, import_edits, merges):
                 connection.execute(sa.delete(table).where(table.c.import_id.in_(dead)))
             for table in (staged_counts, staged_records):
                 connection.execute(sa.delete(table))

@@ -9,7 +9,7 @@ from kgrec.store import changes, tables
 from kgrec.store.database import chunks
 from kgrec.store.tables import events, import_claims, imports, triples
 
-from . import restores
+from . import links, restores
 from .draft import UNDOABLE_IMPORTS, oldest_undoable
 from .event_counts import EventCounts, publish_counts
 from .runs import Run, covering
@@ -40,6 +40,7 @@ def undo(turn: Turn, import_id: int) -> Counter[tuple[str, str]]:
         with turn.write() as (connection, revision):
             done["events", "removed"] -= _correct_counts(snapshot, connection, import_id, counted_at)
             publish_counts(connection, revision, import_id)
+            links.revert(connection, revision, import_id)
             connection.execute(sa.update(imports).where(imports.c.id == import_id).values(state="undone"))
     return done + restores.restore(turn.database, turn.write)
 
