@@ -1,4 +1,4 @@
 """Alembic migrations."""
 
 # The newest revision. Knowing it spares every command from loading Alembic.
-HEAD = "0005"
+HEAD = "0006"

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from typing import get_args
@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 
 from kgrec.errors import Unavailable
 from kgrec.schema.replies import JobState
-from kgrec.store import jobs, versions
+from kgrec.store import jobs, sources, versions
 from kgrec.store.database import Database
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
@@ -43,10 +43,11 @@ class FromDatabase(Collector):
         self._database = database
 
     def collect(self) -> Iterator[Metric]:
-        counts = None
+        counts, declared = None, []
         if self._database:
             with suppress(Unavailable):
                 active, counts = versions.active(self._database), jobs.count_by_state(self._database)
+                declared = sources.every(self._database)
         yield GaugeMetricFamily("kgrec_database_up", "Whether the database answers.", counts is not None)
         if counts is None:
             return
@@ -54,11 +55,26 @@ class FromDatabase(Collector):
         for state in get_args(JobState):
             by_state.add_metric([state], counts.get(state, 0))
         yield by_state
+        yield from _of_sources(declared)
         if active:
             yield GaugeMetricFamily("kgrec_model_version", "The active version.", active.version)
             yield GaugeMetricFamily(
                 "kgrec_model_age_seconds", "Since it was trained.", time.time() - active.created_at
             )
+
+
+def _of_sources(declared: list[sources.Source]) -> Iterator[Metric]:
+    def gauge(name: str, meaning: str, value: Callable[[sources.Source], float | None]) -> Metric:
+        family = GaugeMetricFamily(f"kgrec_source_{name}", meaning, labels=["source"])
+        for source in declared:
+            family.add_metric([source.name], value(source) or 0)
+        return family
+
+    yield gauge("failed", "Whether its last run failed.", lambda source: source.error is not None)
+    yield gauge("last_run_timestamp_seconds", "When its last run ended.", lambda source: source.finished_at)
+    yield gauge(
+        "last_success_timestamp_seconds", "When its last good run ended.", lambda source: source.succeeded_at
+    )
 
 
 def of_all_workers() -> CollectorRegistry:

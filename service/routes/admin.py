@@ -14,11 +14,11 @@ from kgrec.errors import InvalidInput, first_problem
 from kgrec.files.options import ImportOptions
 from kgrec.schema import limits
 from kgrec.schema.recipes.request import TrainingRequest
-from kgrec.schema.replies import Job, Jobs, Models
+from kgrec.schema.replies import Job, Jobs, Models, Sources
 from kgrec.schema.requests import JobsQuery
 from kgrec.service.http.inputs import router_for
 from kgrec.service.serving.runtime import RuntimeDep
-from kgrec.store import jobs, versions
+from kgrec.store import jobs, sources, versions
 
 router = router_for("admin")
 
@@ -51,6 +51,16 @@ def import_files(
         shelf.receive(name, file.file)
     request = {"upload": upload, "files": names, "options": checked.model_dump(mode="json")}
     return _shown(jobs.enqueue(runtime.database, "import", request))
+
+
+@router.get("/admin/sources")
+def list_sources(runtime: RuntimeDep) -> Sources:
+    """List the imports that the worker repeats. They are declared only with `kgrec sources add`."""
+    declared: list[Any] = [
+        _fields_of(source) | {"location": source.shown, "state": source.state}
+        for source in sources.every(runtime.database)
+    ]
+    return Sources(sources=declared)
 
 
 @router.get("/admin/jobs")
@@ -97,7 +107,7 @@ def _shown(job: jobs.Job) -> Job:
     return cast(Job, _fields_of(job) | progress)
 
 
-def _fields_of(record: jobs.Job | versions.Version) -> dict[str, Any]:
+def _fields_of(record: jobs.Job | sources.Source | versions.Version) -> dict[str, Any]:
     """Return its fields, with times in ISO 8601. FastAPI drops the fields that the route's type lacks."""
     return {
         name: to_jsonable_python(datetime.fromtimestamp(value, UTC))

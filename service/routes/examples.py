@@ -126,6 +126,22 @@ REPLIES: dict[str, Any] = {
     "list_jobs": {"jobs": [_JOB]},
     "get_job": _JOB,
     "cancel_job": _JOB | {"state": "cancelled", "seconds_left": None, "finished_at": "2026-05-04T03:00:09Z"},
+    "list_sources": {
+        "sources": [
+            {
+                "name": "feed",
+                "location": "https://shop.example.com/feed.xml",
+                "every_seconds": 3600,
+                "state": "failed",
+                "started_at": "2025-03-01T10:00:00Z",
+                "finished_at": "2025-03-01T10:00:01Z",
+                "succeeded_at": "2025-03-01T09:00:04Z",
+                "error": "https://shop.example.com/feed.xml answered 503 Service Unavailable.",
+                "import_id": None,
+                "outcomes": {},
+            }
+        ]
+    },
     "list_models": _MODELS,
     "activate_model": _MODELS,
     "get_caller": {"role": "admin", "example_user_ids": ["1", "10"]},

@@ -91,6 +91,7 @@ def use_administration(c, file):
     assert c.list_jobs(limit=1)["jobs"] == [c.get_job(job["id"])] == [job]
     assert c.cancel_job(job["id"])["state"] == "cancelled"
     assert c.activate_model(1) == c.list_models()
+    assert c.list_sources() == {"sources": []}
     assert c.get_overview()["model_version"] == c.readiness()["model_version"] == "1"
     assert (c.get_caller()["role"], c.health()["status"]) == ("admin", "ok")
     assert c.get_traffic()["lists"] > 0 and "kgrec_lists_total" in c.prometheus_metrics()

@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL, PgBouncer, Redis and S3 servers on loopback."""
+"""Throwaway PostgreSQL, PgBouncer, MySQL, Redis and S3 servers on loopback."""
 
 import os
 import shutil
@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
+import pymysql
 import pytest
 import redis
 
@@ -126,6 +127,23 @@ def running_redis(*options):
     url = f"redis://127.0.0.1:{port}"
     with running([*command, *map(str, options)], redis.from_url(url).ping, redis.RedisError) as process:
         yield url, process
+
+
+@contextmanager
+def running_mysql():
+    """Yields the port. Its user `root` has no password."""
+    with tempfile.TemporaryDirectory(prefix="kgrec-mysql-") as folder:
+        port, user = free_port(), ["--user=root"] * (os.geteuid() == 0)
+        command = [program("mysqld"), "--no-defaults", f"--datadir={folder}/data", "--skip-log-bin", *user]
+        subprocess.run([*command, "--initialize-insecure"], check=True, capture_output=True)
+        command += [f"--port={port}", "--bind-address=127.0.0.1", f"--socket={folder}/socket", "--mysqlx=OFF"]
+
+        def is_ready():
+            with pymysql.connect(host="127.0.0.1", port=port, user="root"):
+                return True
+
+        with running(command, is_ready, pymysql.Error):
+            yield port
 
 
 def running_s3(port):

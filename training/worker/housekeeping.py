@@ -11,7 +11,7 @@ from kgrec.bundle.storage import STAGING, Storage, name_of
 from kgrec.errors import Conflict
 from kgrec.schema.replies import JobKind
 from kgrec.settings import Settings
-from kgrec.store import deletions, erasures, jobs, versions
+from kgrec.store import deletions, erasures, jobs, sources, versions
 from kgrec.store.database import Database
 from kgrec.store.imports.turn import take_turn
 from kgrec.store.jobs import Job
@@ -96,6 +96,7 @@ def _finish_erasures(database: Database, storage: Storage, revision: int) -> Non
         if job.kind == "train" and not jobs.is_held(database, job):
             JobFiles(storage, folder_of(job)).clear()  # its checkpoint has a copy of the data
     jobs.redact_imports(database)
+    sources.redact(database)
     erasures.forget_ids(database, revision)
     if database.compact() and not any(job.kind == "import" or job.state == "running" for job in earlier):
         erasures.note_scrubbed(database, revision)

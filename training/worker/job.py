@@ -71,7 +71,8 @@ def run_job(database: Database, settings: Settings, lease: Lease) -> None:
     files, progress = JobFiles(Storage(settings), folder_of(job)), Progress(database, job, lease)
     with suppress(LeaseLost):
         try:
-            (_train if job.kind == "train" else _import)(database, settings, job, lease, files, progress)
+            run = _train if job.kind == "train" else _sync if "source" in job.request else _import
+            run(database, settings, job, lease, files, progress)
         except LeaseLost:
             raise
         except StoreUnavailable as error:  # an outage would use up every attempt within seconds
@@ -129,6 +130,17 @@ def _import(
         summary = import_paths(database, settings, paths, options, progress.report)
     with database.transaction() as connection:
         jobs.succeed(connection, lease, summary.model_dump(mode="json") | {"text": str(summary)})
+
+
+def _sync(
+    database: Database, settings: Settings, job: Job, lease: Lease, files: JobFiles, progress: Progress
+) -> None:
+    from kgrec.files.syncing import NOTHING_NEW, run_source
+
+    summary = run_source(database, settings, job.request["source"], progress.report)
+    result = summary.model_dump(mode="json") if summary else {}
+    with database.transaction() as connection:
+        jobs.succeed(connection, lease, result | {"text": str(summary or NOTHING_NEW)})
 
 
 if __name__ == "__main__":

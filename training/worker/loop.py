@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from kgrec.errors import KgrecError, Unavailable
 from kgrec.settings import Settings
-from kgrec.store import jobs
+from kgrec.store import jobs, sources
 from kgrec.store.database import Database
 from kgrec.store.jobs import Lease, LeaseLost
 
@@ -36,6 +36,7 @@ class Worker:
         while not self.stopping.is_set():
             try:
                 self._triggers.queue_if_due()
+                sources.queue_due(self._database)
                 if lease := jobs.claim(self._database, self._settings.lease_seconds):
                     with suppress(LeaseLost):
                         self._supervise(lease)

@@ -19,6 +19,7 @@ from .predict import predict
 from .recommend import recommend
 from .serve import serve
 from .similar import similar
+from .sources import sources
 from .status import status
 from .train import train
 from .worker import worker
@@ -48,6 +49,7 @@ for command in (
     keys,
 ):
     app.command()(command)
+app.add_typer(sources, name="sources")
 app.command(hidden=True)(make_secrets)
 
 

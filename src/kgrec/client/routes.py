@@ -194,6 +194,10 @@ class AdminRoutes:
         return Call("DELETE", f"/admin/jobs/{segment(job_id)}")
 
     @route
+    def list_sources(self) -> Call[replies.Sources]:
+        return Call("GET", "/admin/sources")
+
+    @route
     def list_models(self) -> Call[replies.Models]:
         return Call("GET", "/admin/models")
 

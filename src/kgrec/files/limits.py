@@ -1,8 +1,9 @@
 """Limits on files. Past one, kgrec refuses at once and names it."""
 
-UNPACKED_BYTES = 16 * 2**30  # everything that one import's archives hold
+UNPACKED_BYTES = 16 * 2**30  # everything that one import's archives hold; also one download
 PACKING_RATIO = 250  # unpacked size to packed size; tables reach about 20
 SMALL_BYTES = 32 * 2**20  # an archive this small when unpacked may have any ratio
+DOWNLOAD_SECONDS = 3600
 ARCHIVE_DEPTH = 3
 FILES = 10_000
 LINE_LENGTH = 1_000_000  # characters

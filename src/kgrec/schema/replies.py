@@ -267,6 +267,23 @@ class Jobs(TypedDict):
     jobs: list[Job]
 
 
+class SyncSource(TypedDict):
+    name: str
+    location: Annotated[str, Field(description="Without its credentials.")]
+    every_seconds: float
+    state: Annotated[Literal["new", "started", "succeeded", "failed"], Field(description="Of the last run.")]
+    started_at: Moment | None
+    finished_at: Moment | None
+    succeeded_at: Moment | None
+    error: str | None
+    import_id: Annotated[int | None, Field(description="Null if the last run failed, or found nothing new.")]
+    outcomes: Annotated[dict[str, dict[str, int]], Field(description="The last run's counts, by kind.")]
+
+
+class Sources(TypedDict):
+    sources: list[SyncSource]
+
+
 class Version(TypedDict):
     version: str
     active: bool

@@ -252,6 +252,29 @@ versions = sa.Table(
     sa.Column("notes", sa.JSON, nullable=False),
 )
 
+# The imports that a worker repeats. `sources.Source` explains the columns.
+sources = sa.Table(
+    "sources",
+    schema,
+    sa.Column("name", Key, primary_key=True),
+    sa.Column("locations", sa.JSON, nullable=False),
+    sa.Column("shown", sa.Text, nullable=False),
+    sa.Column("query", sa.Text),
+    sa.Column("cursor_column", sa.Text),
+    sa.Column("options", sa.JSON, nullable=False),
+    sa.Column("every_seconds", sa.Double, nullable=False),
+    sa.Column("due_at", sa.Double, nullable=False),
+    sa.Column("cursor", sa.JSON(none_as_null=True)),
+    sa.Column("digest", sa.Text),
+    sa.Column("read_whole_at", sa.Double),
+    sa.Column("started_at", sa.Double),
+    sa.Column("finished_at", sa.Double),
+    sa.Column("succeeded_at", sa.Double),
+    sa.Column("error", sa.Text),
+    sa.Column("import_id", sa.Integer),
+    sa.Column("outcomes", sa.JSON, nullable=False),
+)
+
 jobs = sa.Table(
     "jobs",
     schema,

@@ -1,0 +1,1 @@
+"""Fetches what is not a local file: URLs, buckets and the results of queries."""
