@@ -95,7 +95,9 @@ class RedisCache:
         await self._redis.aclose()
 
     def _client(self, kind: type[Redis] | type[RedisCluster]) -> Redis | RedisCluster:
-        timeouts: dict[str, Any] = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), TIMEOUT_SECONDS)
+        timeouts: dict[str, Any] = dict.fromkeys(
+            ("socket_timeout", "socket_connect_timeout"), TIMEOUT_SECONDS
+        )
         return kind.from_url(self._url, retry=Retry(NoBackoff(), 0), **timeouts)
 
     async def _guarded(self, start: Callable[[], Awaitable[Any]]) -> Any:

@@ -39,6 +39,18 @@ ORDERS = {
             ),
         )
     ],
+    "with a payment's id": [
+        (
+            "orders.json",
+            '[{"id": 1, "transaction_id": "", "customer_id": "ana", '
+            '"line_items": [{"sku": "tea"}, {"sku": "jam"}]},'
+            '{"id": 2, "transaction_id": "p", "customer_id": 0, "line_items": [{"sku": "tea"}]}]',
+        )
+    ],
+    "report": [
+        "Day,Order name,Customer ID,Product variant SKU,Net items sold\n"
+        "2024-03-01,1,ana,tea,1\n2024-03-01,1,ana,jam,1\n2024-03-01,1,ana,,0\n2024-03-02,2,,tea,1\n"
+    ],
     "list in a cell": ['order_id,user_id,items\n1,ana,"[""tea"",""jam""]"\n2,,"[""tea""]"\n'],
     "wide": ["Order ID,Customer,Item 1,Qty 1,Item 2,Qty 2\n1,ana,tea,1,jam,2\n2,,tea,1,,\n"],
     "continued": ["Order Reference,Customer,Order Lines/Product\n1,ana,tea\n,,jam\n2,,tea\n"],
@@ -156,7 +168,8 @@ def test_user_0_of_a_rating_data_set_is_a_user(shop):
 
 def test_availability_in_its_usual_spellings(shop):
     shop.load(
-        "id,title,availability,status\na,A,In Stock,active\nb,B,out of stock,active\nc,C,backorder,active\nd,D,in_stock,draft\n"
+        "id,title,availability,status\na,A,In Stock,active\nb,B,out of stock,active\n"
+        "c,C,backorder,active\nd,D,in_stock,draft\n"
     )
     shop.load("sku,title,status\ne,E,Released\n")
     shop.load("sku,Stock,Track Inventory\nf,0,by product\ng,0,none\nh,3,by product\n")
@@ -189,6 +202,21 @@ def test_variants_take_what_only_their_parent_says(shop):
     variant = shop.item("MUG-R")
     assert variant["group_id"] == shop.item("1")["group_id"] == "1"
     assert (variant["attributes"]["Tags"], variant["attributes"]["Colour"]) == (["gift", "sale"], ["Red"])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "sku,store_view_code,name,qty,created_at,configurable_variations\n"
+        '7,,Tee,5,2024-03-01,\n7,de,Hemd,,,\nT,,Tee,0,2024-03-01,"sku=7,size=S"\n',
+        "Item,ID,Name,SKU,Inventory Tracking\nProduct,1,Tee,T,variant\nVariant,5,,7,\nImage,9,,,\n",
+        "Title,URL handle,SKU,Option1 name,Option1 value\nTee,T,6,Size,S\n,T,'7,,L\n",
+    ],
+    ids=["listed by the parent", "below the parent", "under one handle"],
+)
+def test_variants_are_grouped_however_they_are_listed(shop, content):
+    assert shop.load(content).outcomes["items"].added == 2
+    assert (shop.item("7")["title"], shop.item("7")["group_id"]) == ("Tee", "T")
 
 
 @pytest.mark.parametrize(("used", "together"), [("7", True), ("TEA", True), ("7", False), ("TEA", False)])

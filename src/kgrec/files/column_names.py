@@ -26,7 +26,8 @@ _NAMES = {
         "itemid productid stockcode movieid filmid bookid articleid trackid songid artistid videoid gameid "
         "animeid businessid recipeid contentid courseid itemcode productcode itemno itemnumber iid "
         "idproduct productkey",
-        "sku productsku itemsku lineitemsku variantsku sellersku skuid productcodesku productreference",
+        "sku productsku itemsku lineitemsku variantsku sellersku skuid productcodesku productreference "
+        "productvariantsku",
         "asin isbn",
         "listingid variantid offerid entryid",
         "item product movie film book article track song artist",
@@ -43,7 +44,8 @@ _NAMES = {
     "quantity": [
         "itemquantity itemqty lineitemquantity",
         "quantity qty",
-        "productquantity productqty qtyordered quantityordered quantitypurchased netquantity orderqty",
+        "productquantity productqty qtyordered quantityordered quantitypurchased netquantity orderqty "
+        "netitemssold",
         "units",
     ],
     "timestamp": [
@@ -69,7 +71,7 @@ _NAMES = {
     "item_title": [
         _ITEM_TITLES,
         "itemdescription productdescription",
-        "description title",
+        "description title item product",
         "name",
     ],  # in a log
     "available": ["available isavailable instock"],

@@ -22,7 +22,7 @@ from .column_names import (
 from .evidence import Evidence
 from .options import ImportOptions
 from .table import Table
-from .vendors import vendor_of
+from .vendors import VENDOR_NAMES, vendor_of
 
 EVENT_FIELDS = "anonymous_id type rating value quantity timestamp clock order_id event_id identity"
 # For each kind of file, the fields that it needs and those that it may have.
@@ -39,7 +39,9 @@ FILE_NAMES = {
     "users": re.compile(r"(?i)user|customer|member"),
 }
 LOG_FIELDS = f"item_id user_id email device_id item_title {EVENT_FIELDS}"
-LOG_NAMES = {"id", *MEASURES}.union(*(group for field in LOG_FIELDS.split() for group in NAMES[field]))
+LOG_NAMES = {"id", *MEASURES, *VENDOR_NAMES}.union(
+    *(group for field in LOG_FIELDS.split() for group in NAMES[field])
+)
 WIDE = 20  # columns
 
 
@@ -108,7 +110,8 @@ def _complete_log(finder: ColumnFinder, fields: dict[str, int], evidence: Eviden
         if "user_id" in fields and evidence.has_gaps(table, fields["user_id"]):
             take("anonymous_id", finder.candidates("device_id"))
         take("user_id", finder.candidates("device_id"))
-    elif table.is_spread:
+    elif table.is_spread and finder.named("id") and not finder.has_exact("order_id"):
+        fields.pop("order_id", None)  # a `transaction_id` is then the payment's
         take("order_id", finder.named("id"))
     if finder.has_exact("item_title"):
         take("item_id", finder.candidates("item_title"))
@@ -119,7 +122,8 @@ def _complete_log(finder: ColumnFinder, fields: dict[str, int], evidence: Eviden
 
 def _check_is_not_a_log(finder: ColumnFinder, fields: dict[str, int], evidence: Evidence) -> None:
     """Interactions whose user has an unusual name look like a catalogue, but for their repeats."""
-    table, repeats = finder.table, evidence.repeats(finder.table, fields["item_id"])
+    table = finder.table
+    repeats = not finder.vendor.translation and evidence.repeats(table, fields["item_id"])
     signs = finder.candidates("order_id") if finder.has_exact("order_id") else []
     if repeats or signs:
         signs += [*finder.candidates("user_id"), *finder.personal(), *finder.candidates("email")]
@@ -154,7 +158,6 @@ def is_read_in_log(name: str, options: ImportOptions) -> bool:
     known = recognised(name)
     return bool(
         known in LOG_NAMES
-        or known in ("uuid", "amplitudeid")
         or normal(name) in map(normal, options.columns.values())
         or fact_of(name)
         or any(pattern.fullmatch(known) for pattern in (ORDER_STATUS, ITEM_LIST, OBJECT))
@@ -306,7 +309,10 @@ class ColumnFinder:
     def _check_is_list(self, field: str, kind: str, missing: str, evidence: Evidence) -> None:
         """Refuse what may be a log. Only what may also be a list gets the advice to import it as one."""
         is_dated = self.has_exact("timestamp") or self.has_exact("event_id")
-        is_sale = self.has("timestamp", "quantity") and self.kind_by_name != kind
+        # A catalogue may have a quantity in stock, and the time that each item was added.
+        times = [self.usable[column] for column in self.candidates("timestamp")]
+        is_event = any("created" not in name and "add" not in name for name in times)
+        is_sale = is_event and self.has("quantity") and self.kind_by_name != kind
         is_doubtful = is_dated or self.has("rating") or self.kind_by_name == "interactions"
         repeats = evidence.repeats(self.table, self.candidates(field)[0])
         if not self.has("title"):

@@ -9,24 +9,40 @@ from typing import NamedTuple
 
 class Vendor(NamedTuple):
     signs: str  # the columns by which its export is known
-    fields: Mapping[str, str] = {}  # the columns that may hold a field, best first; "" means none does
+    fields: Mapping[str, str] = {}  # the columns that may hold a field, best first
     translation: str = ""  # a column that is filled on rows which only translate another row
+    children: str = ""  # a column in which a product lists its variants, as `sku=A,size=S|sku=B,size=L`
+    variants_follow: bool = False  # rows with no title are variants of the product above them
+    marks_digits: bool = False  # it writes `'0123`, so that a spreadsheet keeps the digits as text
 
 
 VENDORS = {
+    # Its `user_id` is the member of staff who took the order.
+    "Shopify orders, from its API": Vendor(
+        "name financialstatus customerid userid", {"order_id": "name", "user_id": "customerid"}
+    ),
+    "Shopify sales report": Vendor("day ordername", {"timestamp": "day"}),
+    "Shopify customers": Vendor("customerid totalspent totalorders", marks_digits=True),
     "Shopify orders": Vendor("name itemsku financialstatus", {"order_id": "name"}),
-    "Shopify products": Vendor("handle variantsku", {"item_id": "variantsku", "group_id": "handle"}),
-    "Shopify products, newer template": Vendor("urlhandle sku", {"item_id": "sku", "group_id": "urlhandle"}),
+    "Shopify products": Vendor(
+        "handle variantsku", {"item_id": "variantsku", "group_id": "handle"}, marks_digits=True
+    ),
+    "Shopify products, newer template": Vendor(
+        "urlhandle sku", {"item_id": "sku", "group_id": "urlhandle"}, marks_digits=True
+    ),
     "WooCommerce products": Vendor("id type sku regularprice", {"item_id": "sku"}),
-    "Magento products": Vendor("sku storeviewcode", translation="storeviewcode"),
+    "Magento products": Vendor(
+        "sku storeviewcode", translation="storeviewcode", children="configurablevariations"
+    ),
     "Magento order items": Vendor("itemid sku qtyordered", {"item_id": "sku"}),
-    "BigCommerce products": Vendor("item id sku inventorytracking", {"item_id": "sku"}),
+    "BigCommerce products": Vendor("item id sku inventorytracking", {"item_id": "sku"}, variants_follow=True),
     "BigCommerce products, older template": Vendor("itemtype productcodesku", {"item_id": "productcodesku"}),
     "Squarespace products": Vendor("productidnoneditable sku", {"group_id": "productidnoneditable"}),
     # Its `event_id` counts one device's events.
     "Amplitude events": Vendor("amplitudeid eventtype", {"event_id": "insertid uuid"}),
 }
 NO_VENDOR = Vendor("")
+VENDOR_NAMES = {name for v in VENDORS.values() for name in " ".join([v.signs, *v.fields.values()]).split()}
 
 # A product's rows share one of these, and only the first has the product's own cells.
 PRODUCT_KEYS = {"handle", "urlhandle", "handleid", "productidnoneditable"}

@@ -56,7 +56,7 @@ _KINDS: list[tuple[Meaning, str]] = [
         Meaning(1.0, math.inf),
         """purchase purchases purchased buy bought order ordered sale paid transaction transaction_item
         in_app_purchase ecommerce_purchase order_completed completed_order order_placed placed_order
-        ordered_product order_updated checkout_completed product_purchased""",
+        ordered_product order_updated checkout_completed product_purchased payment""",
     ),
     (
         Meaning(1.0, math.inf),

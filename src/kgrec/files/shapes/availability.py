@@ -18,8 +18,9 @@ YES, NO = {*_YES.split()}, {*_NO.split()}
 
 # These count if nearly all their cells are such words. Otherwise they are attributes like any other.
 WORDS = {"status", "productstatus", "poststatus", "stock", "inventory", "visibilityincatalog"}
-_FLAGS = """availability stockstatus isinstock availableforsale published ispublished publishedononlinestore
-    active isactive active01 enabled isenabled visible isvisible productvisible allowpurchases productonline"""
+_FLAGS = """availability stockstatus isinstock availableforsale published ispublished
+    publishedononlinestore active isactive active01 enabled isenabled visible isvisible productvisible
+    allowpurchases productonline"""
 FLAGS = {*_FLAGS.split()}
 NEGATED = {"discontinued", "isdiscontinued", "archived", "isarchived", "isdeleted", "outofstock", "soldout"}
 OTHER_NO = {"published": "-1", "productonline": "2"}  # WooCommerce's draft, and Magento's disabled
@@ -40,6 +41,7 @@ BACKORDERS = {
     "continuesellingwhenoutofstock",
     "backorders",
 }
+UNTRACKED = FALSE | {"none", "variant"}  # the latter on a product whose variants have the counts
 
 
 def add(checker: RowChecker) -> None:
@@ -69,14 +71,15 @@ def add(checker: RowChecker) -> None:
 def _verdict(column: Column, yes: set[str], no: set[str]) -> str:
     """`In Stock`, `in_stock` and `https://schema.org/InStock` are one word."""
     word = f"regexp_replace(lower({column.cell}), '^.*schema.org/|[ _]|\\b-', '', 'g')"
-    return f"(CASE WHEN {word} IN {literals(YES | yes)} THEN true WHEN {word} IN {literals(NO | no)} THEN false END)"
+    is_yes, is_no = f"{word} IN {literals(YES | yes)}", f"{word} IN {literals(NO | no)}"
+    return f"(CASE WHEN {is_yes} THEN true WHEN {is_no} THEN false END)"
 
 
 def _by_count(count: Column, columns: dict[str, Column]) -> str:
     """A count of 0 means nothing if the shop does not keep count, or sells on."""
     reasons = [f"try_cast({count.cell} AS DOUBLE) > 0"]
     for name in TRACKERS & columns.keys():
-        reasons.append(f"lower(coalesce({columns[name].cell}, 'none')) IN {literals(FALSE | {'none'})}")
+        reasons.append(f"lower(coalesce({columns[name].cell}, 'none')) IN {literals(UNTRACKED)}")
     for name in BACKORDERS & columns.keys():
         reasons.append(
             f"lower(coalesce({columns[name].cell}, '')) IN {literals(TRUE | {'continue', 'notify'})}"

@@ -34,11 +34,12 @@ from kgrec.files.column_names import (
     PROSE_WORDS,
     URL,
     normal,
+    recognised,
 )
 from kgrec.files.columns import MappedTable
 from kgrec.files.known_ids import KnownIds
 from kgrec.files.reading.loader import Loader
-from kgrec.files.vendors import NO_OPTION
+from kgrec.files.vendors import NO_OPTION, vendor_of
 from kgrec.files.workspace import Workspace
 from kgrec.store.catalogue import RECORDS
 from kgrec.store.changes import Kind
@@ -57,6 +58,9 @@ KIND_OF: dict[str, Kind] = {"items": "item", "users": "user"}
 
 def prepare(loader: Loader, mapped: MappedTable, known: KnownIds) -> PreparedFile:
     workspace, checker, kind = loader.workspace, RowChecker(loader, mapped), KIND_OF[mapped.kind]
+    if vendor_of([*map(recognised, mapped.table.header)]).marks_digits:
+        cells = (rf"{cell} = regexp_replace({cell}, '^''(\d+)$', '\1')" for cell in mapped.table.cells)
+        workspace.run(f"UPDATE {mapped.table.rows} SET {', '.join(cells)}")
     if kind == "item":
         variants.complete(workspace, mapped)
     checker.add_id(f"{kind}_id", required=True)

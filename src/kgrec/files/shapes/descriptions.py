@@ -76,8 +76,9 @@ class Descriptions:
 
     def _records(self, known: KnownIds) -> Iterator[tuple[str, bool, str]]:
         counted = (
-            "SELECT item_id, name, value, sum(rows) AS rows, max(latest) AS latest, bool_or(is_sold) AS is_sold "
-            f"FROM {self._facts} WHERE item_id NOT IN ({known.ids('item', 'deleted')}) GROUP BY ALL"
+            "SELECT item_id, name, value, sum(rows) AS rows, max(latest) AS latest, "
+            f"bool_or(is_sold) AS is_sold FROM {self._facts} "
+            f"WHERE item_id NOT IN ({known.ids('item', 'deleted')}) GROUP BY ALL"
         )
         usual = (
             f"SELECT item_id, name, value, is_sold FROM ({counted}) QUALIFY row_number() OVER "
@@ -137,13 +138,14 @@ def _value(column: Column, name: str) -> str:
 
 
 def _title_column(checker: RowChecker) -> int | None:
-    mapped = checker.mapped
+    mapped, item = checker.mapped, checker.mapped.fields["item_id"]
     if "title" in mapped.fields:
         return mapped.fields["title"]
     for names in NAMES["item_title"]:
-        for column in (*mapped.others, mapped.fields["item_id"]):
+        for column in (*mapped.others, item):
             name = recognised(mapped.table.header[column])
-            if name in names and (name in SURE_NAMES["item_title"] or _names_items(checker, column, name)):
+            is_sure = name in SURE_NAMES["item_title"]
+            if name in names and (is_sure or (column != item and _names_items(checker, column, name))):
                 return column
     return None
 
@@ -151,7 +153,8 @@ def _title_column(checker: RowChecker) -> int | None:
 def _names_items(checker: RowChecker, column: int, name: str) -> bool:
     """A `name` may be the buyer's, and a `title` a review's. An item's goes with the item, not the user."""
     workspace, fields, cell = checker.loader.workspace, checker.mapped.fields, f"c{column}"
-    item, owner = fields["item_id"], fields.get("user_id", fields.get("order_id"))
+    owners = [f"c{fields[name]}" for name in ("user_id", "anonymous_id", "order_id") if name in fields]
+    item, owner = fields["item_id"], f"coalesce({', '.join(owners)})"
     rows = f"{checker.mapped.table.rows} WHERE {cell} NOT NULL AND c{item} NOT NULL"
     pairs = f"SELECT c{item} AS item, count() AS n FROM {rows} GROUP BY item, {cell}"
     agreement = workspace.value(
@@ -160,7 +163,7 @@ def _names_items(checker: RowChecker, column: int, name: str) -> bool:
     )
     items, titles = workspace.one(
         f"SELECT sum(items - 1), sum(titles - 1) FROM (SELECT count(DISTINCT c{item}) AS items, "
-        f"count(DISTINCT {cell}) AS titles FROM {rows} AND c{owner} NOT NULL GROUP BY c{owner})"
+        f"count(DISTINCT {cell}) AS titles FROM {rows} AND {owner} NOT NULL GROUP BY {owner})"
     )
     varies_with_item = 2 * titles > items if items else name != "name"
     return varies_with_item and (agreement is None or agreement >= AGREEMENT)

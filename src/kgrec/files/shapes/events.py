@@ -151,11 +151,15 @@ def _reason_to_skip(checker: RowChecker) -> str:
 
 
 def _needs_no_item(checker: RowChecker) -> str:
-    """Return SQL for the rows in which a missing item is no fault, such as a page view or an order's total."""
+    """Return SQL for the rows that need no item, such as a page view or an order's total."""
     fields, item = checker.mapped.fields, checker.column("item_id")
     if item.table.is_spread:
         return "true"
-    reasons = ["order_id NOT NULL AND quantity IS NULL"] if fields.keys() >= {"order_id", "quantity"} else []
+    reasons = (
+        ["order_id NOT NULL AND coalesce(quantity, 0) = 0"]
+        if fields.keys() >= {"order_id", "quantity"}
+        else []
+    )
     if "type" in fields and item.any(f"{item.cell} IS NULL"):
         kind = f"coalesce({checker.column('type').cell}, '')"
         mostly_without = f"GROUP BY 1 HAVING 2 * count({item.cell}) < count() LIMIT 10000"

@@ -6,10 +6,11 @@ _FEES = """postage shipping carriage delivery freight handling packing fee fees 
     commission discount discounts coupon rebate adjust adjustment adjustments correction rounding debt tax
     taxes vat duty duties tip gratuity refund versand versandkosten porto rabatt livraison frais remise envío
     descuento verzendkosten korting spedizione sconto"""
-_QUALIFIERS = """and p of for de on next same day standard express priority economy flat rate free local ground
-    air international domestic overseas extra additional cost costs insurance protection bank card credit
-    payment processing transaction service booking order sales manual price stock bad promo promotional
-    loyalty staff volume cash cod uk us eu first second class return restocking import customs code off"""
+_QUALIFIERS = """and p of for de on next same day standard express priority economy flat rate free local
+    ground air international domestic overseas extra additional cost costs insurance protection bank card
+    credit payment processing transaction service booking order sales manual price stock bad promo
+    promotional loyalty staff volume cash cod uk us eu first second class return restocking import customs
+    code off"""
 FEES, QUALIFIERS = {*_FEES.split()}, {*_QUALIFIERS.split()}
 WHOLE_NAMES = {"manual", "samples", "misc", "miscellaneous", "custom amount", "p p"}
 # After any one word, as in `Amazon fee`, these are no products. The second lot may be: `Vintage postage`.

@@ -33,7 +33,7 @@ def _join_orders(loader: Loader, tables: list[Table]) -> dict[Table, FileSummary
         has_key = finder.has("order_id") or (finder.kind_by_name == "interactions" and finder.named("id"))
         if lines and has_key and not finder.has("item_id") and not finder.is_log():
             alike[*finder.table.header].append(finder)
-    joined = {}
+    joined: dict[Table, FileSummary] = {}
     # The list with the users comes first, before one of payments or reviews.
     for parts in sorted(alike.values(), key=lambda parts: not parts[0].has("user_id")):
         rows = " UNION ALL BY NAME ".join(f"FROM {part.table.rows}" for part in parts)

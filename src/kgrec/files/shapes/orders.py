@@ -32,21 +32,22 @@ def complete_cells(checker: RowChecker) -> None:
     if mapped.spare_id is not None:
         update(item, f"c{mapped.spare_id}", f"{item} IS NULL AND c{mapped.spare_id} <> {literal(NOT_SET)}")
     if "order_id" in cells:
-        titles = [c for c in mapped.others if recognised(mapped.table.header[c]) in SURE_NAMES["item_title"]]
-        if titles and "type" not in cells:  # a product with no SKU goes by its name
-            update(item, f"c{titles[0]}", f"{item} IS NULL")
+        by_name = {recognised(mapped.table.header[column]): f"c{column}" for column in mapped.others}
+        if titles := sorted(by_name.keys() & (SURE_NAMES["item_title"] | {"item", "product"})):
+            title = by_name[titles[0]]  # a product with no SKU goes by its name
+            is_sold = f"{cells['order_id']} NOT NULL" if "type" in cells else "true"
+            update(item, title, f"{item} IS NULL AND {is_sold} AND {title} <> {literal(NOT_SET)}")
         _carry_orders_down(checker, cells)
     if "user_id" in cells and _has_guests(checker):
         update(cells["user_id"], "NULL", f"lower({cells['user_id']}) IN {literals(GUESTS)}")
-    if "order_id" in cells:
+    if order := cells.get("order_id"):
         # The row that has the order's user may be one with no item, which is skipped.
         names = {"timestamp", "clock"} | ({"user_id"} if workspace.any(rows, f"{item} IS NULL") else set())
         for cell in (cells[name] for name in names & cells.keys()):
-            if workspace.any(rows, f"{cell} IS NULL AND {cells['order_id']} NOT NULL"):
-                firsts = f"SELECT {cells['order_id']} AS id, arg_min({cell}, line) AS first FROM {rows} GROUP BY id"
+            if workspace.any(rows, f"{cell} IS NULL AND {order} NOT NULL"):
+                firsts = f"SELECT {order} AS id, arg_min({cell}, line) AS first FROM {rows} GROUP BY id"
                 workspace.run(
-                    f"UPDATE {rows} SET {cell} = first FROM ({firsts}) "
-                    f"WHERE {cell} IS NULL AND {cells['order_id']} = id"
+                    f"UPDATE {rows} SET {cell} = first FROM ({firsts}) WHERE {cell} IS NULL AND {order} = id"
                 )
 
 
@@ -129,10 +130,12 @@ def give_users(checker: RowChecker, typed: str) -> None:
     visitor = "anonymous_id" if "anonymous_id" in values else "NULL"
     if "order_id" in values:
         open_orders = f"SELECT order_id FROM {typed} WHERE user_id IS NULL"
-        owners = f"SELECT order_id AS id, min(user_id) AS owner FROM {typed} WHERE id IN ({open_orders}) GROUP BY id"
+        owners = f"SELECT order_id AS id, min(user_id) AS owner FROM {typed} "
+        owners += f"WHERE id IN ({open_orders}) GROUP BY id"
         if "quantity" in values and workspace.any(typed, "user_id IS NULL AND quantity < 0"):
             # A write-off of stock has an order's number, but no buyer and no sale to cancel.
-            real = f"SELECT order_id FROM {typed} WHERE order_id NOT NULL AND (user_id NOT NULL OR quantity >= 0)"
+            is_real = "order_id NOT NULL AND (user_id NOT NULL OR quantity >= 0)"
+            real = f"SELECT order_id FROM {typed} WHERE {is_real}"
             is_write_off = (
                 f"coalesce(user_id, {visitor}) IS NULL AND quantity < 0 AND order_id NOT IN ({real})"
             )

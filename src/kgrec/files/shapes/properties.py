@@ -13,19 +13,21 @@ MOST_COLUMNS = 50  # rarer properties stay text
 # A time that sorts, whether it is a number or ISO 8601.
 TIME = "coalesce(try_cast({0} AS DOUBLE), epoch(try_cast({0} AS TIMESTAMPTZ)), 0)"
 
+type Columns = tuple[int, int, int, int | None]
+
 
 def pivot(loader: Loader, tables: list[Table]) -> list[Table]:
     """Reshape such tables in place. Parts with one header go into the first, and the others are returned."""
-    alike = defaultdict(list)
+    alike: dict[tuple[Columns, tuple[str, ...]], list[Table]] = defaultdict(list)
     for table in tables:
         if columns := _columns(loader, table):
-            alike[columns, *table.header].append(table)
-    for (columns, *_), parts in alike.items():
+            alike[columns, tuple(table.header)].append(table)
+    for (columns, _), parts in alike.items():
         _pivot(loader, parts, *columns)
     return [part for parts in alike.values() for part in parts[1:]]
 
 
-def _columns(loader: Loader, table: Table) -> tuple[int, int, int, int | None] | None:
+def _columns(loader: Loader, table: Table) -> Columns | None:
     """Return the columns of the id, the property, the value and the time."""
     finder = ColumnFinder(table, loader.options)
     ids = finder.candidates("item_id") + finder.candidates("user_id") or finder.named("id")

@@ -9,7 +9,9 @@ from kgrec.files.workspace import Workspace, literal
 
 PARENTS = {"parent", "parentid", "parentsku"}
 # An empty cell here is the variant's own: it has no barcode, or is not on sale.
-OWN = re.compile(r"variant.*|id|.*(price|sku|barcodes?|gtin|stock|quantity|qty|inventory|values?|cost.*)")
+OWN = re.compile(
+    r"variant.*|id|.*(price|sku|barcodes?|gtin|stock|quantity|qty|inventory|values?|cost.*|.*variations)"
+)
 OPTION = re.compile(r"(?:product)?(option|attribute)(\d+)(name|values?)|(option)(name|value)(\d+)")
 
 
@@ -34,7 +36,14 @@ def complete(workspace: Workspace, mapped: MappedTable) -> None:
             f"UPDATE {table.rows} SET {item} = c{mapped.spare_id} WHERE {item} IS NULL AND {is_item}"
         )
     group = names[fields["group_id"]] if "group_id" in fields else None
-    if group in PRODUCT_KEYS and "title" in fields:
+    if not group and vendor.children in names and vendor.children:
+        skus = f"unnest(regexp_extract_all(c{names.index(vendor.children)}, '(?:^|\\|)sku=([^,|]+)', 1))"
+        _add_parents(workspace, mapped, f"SELECT {skus} AS variant, {item} AS parent FROM {table.rows}")
+    elif not group and vendor.variants_follow and (title := fields.get("title")) is not None:
+        above = f"last(IF(c{title} IS NULL, NULL, {item}) IGNORE NULLS) OVER (ORDER BY line)"
+        pairs = f"SELECT {item} AS variant, {above} AS parent FROM {table.rows} QUALIFY c{title} IS NULL"
+        _add_parents(workspace, mapped, pairs)
+    elif group in PRODUCT_KEYS and "title" in fields:
         _continue_products(workspace, mapped)
     elif group in PARENTS:
         _follow_parents(workspace, mapped)
@@ -66,19 +75,26 @@ def _continue_products(workspace: Workspace, mapped: MappedTable) -> None:
     workspace.run(f"UPDATE {table.rows} SET {item} = nullif({name}, '') WHERE {item} IS NULL")
 
 
+def _add_parents(workspace: Workspace, mapped: MappedTable, pairs: str) -> None:
+    """Add a column of parents, from a query for each `variant` and its `parent`."""
+    table, parents = mapped.table, f"(SELECT variant, min(parent) AS parent FROM ({pairs}) GROUP BY variant)"
+    mapped.fields["group_id"] = len(table.header)
+    rows = f"{table.rows} LEFT JOIN {parents} ON variant = c{mapped.fields['item_id']}"
+    workspace.rebuild(table, [*table.columns, ("(parent)", "parent")], rows)
+    _follow_parents(workspace, mapped)
+
+
 def _follow_parents(workspace: Workspace, mapped: MappedTable) -> None:
     """A variant names its parent by either of its ids, as in `MUG-01` or `id:310`."""
     rows = mapped.table.rows
     item, group = f"c{mapped.fields['item_id']}", f"c{mapped.fields['group_id']}"
-    workspace.run(
-        f"UPDATE {rows} SET {group} = NULL WHERE {group} = '0' AND '0' NOT IN (SELECT {item} FROM {rows} WHERE {item} NOT NULL)"
-    )
+    is_no_item = f"{group} NOT IN (SELECT {item} FROM {rows} WHERE {item} NOT NULL)"
+    workspace.run(f"UPDATE {rows} SET {group} = NULL WHERE {group} = '0' AND {is_no_item}")
     if mapped.spare_id is not None:
         workspace.run(
             f"UPDATE {rows} SET {group} = parent.id "
             f"FROM (SELECT {item} AS id, c{mapped.spare_id} AS spare FROM {rows}) parent "
-            f"WHERE regexp_replace({group}, '^id:', '') = spare "
-            f"AND {group} NOT IN (SELECT {item} FROM {rows} WHERE {item} NOT NULL)"
+            f"WHERE regexp_replace({group}, '^id:', '') = spare AND {is_no_item}"
         )
     _inherit(workspace, mapped, f"FROM {rows}", f"product.{item}", "true")
     workspace.run(
