@@ -12,8 +12,9 @@ from kgrec.errors import Conflict, InvalidInput, Unavailable
 from kgrec.migrations import HEAD
 from kgrec.schema.records import Event
 from kgrec.settings import Settings
-from kgrec.store import changes, counts, deletions, events, keys, tables
+from kgrec.store import changes, counts, deletions, events, keys, sources, tables
 from kgrec.store.database import Database, chunks
+from kgrec.store.imports import links
 from kgrec.store.migrate import alembic_config
 
 
@@ -48,6 +49,14 @@ def test_a_database_from_the_first_schema_opens_whole(settings):
         assert counts.read(database) == (2, 2, 1, 0)
         assert sorted(changes.update_since(database, 6).users) == [("ana", 7), ("bo", 8)]
         assert [event["item_id"] for event in events.newest_first(database, "ana", 5, 0)] == ["tea"]
+
+
+def test_a_merge_from_the_fourth_schema_still_links_its_visitor(settings):
+    with at_schema(settings, "0004") as connection:
+        connection.execute(sa.text("INSERT INTO merges VALUES ('ana', 'visitor')"))
+    with closing(Database.open(settings)) as database:
+        assert list(links.stored(database)) == [("visitor", "ana")]
+        assert sources.every(database) == []
 
 
 def test_users_who_were_deleted_under_the_second_schema_lose_their_triples(settings):
