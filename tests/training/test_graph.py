@@ -104,13 +104,24 @@ def random_log():
 
 def test_ease_equals_a_ridge_regression_for_each_item():
     seen, offsets, items = random_log()
-    weights, penalty = ease(offsets, items, 12, CPU).toarray(), 10 * seen.sum(axis=0).mean() ** 0.75
+    weights, penalty = ease(offsets, items, np.eye(12), CPU).toarray(), 10 * seen.sum(axis=0).mean() ** 0.75
     lengths = seen.sum(axis=1, keepdims=True)
     scaled = seen * np.sqrt(lengths.clip(min=1) ** -0.5 * lengths.sum() / np.sqrt(lengths).sum())
     others = scaled[:, 1:]
     ridge = np.diag((others**2).sum(axis=0) + penalty)
     expected = np.linalg.solve(others.T @ others + ridge, others.T @ scaled[:, 0])
     assert weights[:, 0] == pytest.approx([0, *expected], abs=1e-5)
+
+
+def test_ease_reaches_rare_items_and_is_exact_where_a_block_sees_everything(monkeypatch):
+    # The penalty follows the exact items' popularity, so every item gets the same number of users.
+    offsets, items = np.arange(0, 361, 3), ((np.arange(120)[:, None] + [0, 1, 5]) % 12).ravel()
+    exact = ease(offsets, items, np.eye(12), CPU).toarray()
+    for name, value in (("EXACT_ITEMS", 4), ("BLOCK", 8)):
+        monkeypatch.setattr(f"kgrec.training.signals.ease.{name}", value)
+    found = ease(offsets, items, np.eye(12), CPU).toarray()
+    assert found[4:].any() and found[4:] == pytest.approx(exact[4:], abs=1e-5)
+    assert found[:, 4:] == pytest.approx(exact[:, 4:], abs=1e-5)
 
 
 def test_neighbours_equal_the_shrunk_cosine():
