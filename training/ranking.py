@@ -19,6 +19,7 @@ from .engine.holdout import is_surely_above
 from .engine.plan import Plan, make_plan
 from .engine.run import Outcome, Run, Worse
 from .kdgat.export import can_start_from
+from .kdgat.mix import with_mix
 from .kdgat.new_items import content_part, item_facts
 from .kdgat.trainer import Trainer
 from .ranker.auto import AutoFitter
@@ -74,8 +75,9 @@ def train_ranking(
         with outcome.timed("tables"):
             run.report("Relating items", 0)
             kdgat, items = trainer.export(), snapshot.log.events.items
+            content = content_part(fitter.content, kdgat, snapshot.users_per_item())
             outcome.parts |= fitter.parts(snapshot, kdgat, ranker.info["is_replayed"]) | {
-                CONTENT: content_part(fitter.content, kdgat, snapshot.users_per_item()),
+                CONTENT: with_mix(content, fitter.content, kdgat, snapshot, run.seed),
                 TOGETHER: matrix_part(ordered_together(snapshot.orders, items, len(snapshot.item_ids))),
             }
             outcome.parts[RANKER] = fitter.for_parts(ranker, outcome.parts)

@@ -151,14 +151,14 @@ def test_the_latest_rating_or_dislike_decides_and_else_the_strongest_event(event
     assert found.weights == approx([weight for weight, _ in expected.values()])
 
 
-def test_a_new_item_takes_the_place_and_the_score_that_its_vector_earns():
-    notes, vectors = np.float32([3, 2, 1, 1]), np.float32([[2.5], [0.5], [9], [2.5]])  # three bars, a query
+def test_a_new_item_takes_the_place_and_the_score_that_its_estimate_earns():
+    bars, estimates = np.float32([3, 2, 1]), np.float32([2.5, 0.5, 9, 2.5])
     found = with_new_items(
         np.int32([0, 1, 2]),
         np.float32([30, 20, 10]),
-        notes,
+        bars,
         np.int32([3, 4, 5, 6]),
-        vectors,
+        estimates,
         np.int32(range(7, 0, -1)),
     )
     assert [column.tolist() for column in found] == [[5, 0, 6, 3, 1, 2], [30, 30, 20, 20, 20, 10]]

@@ -77,7 +77,9 @@ def content_part(facts: Part, kdgat: Part, users_per_item: Array) -> Part:
         "size_slope": size_scale * slopes[-1],
         "mean_query": kdgat.arrays["user_vectors"].mean(axis=0),
     }
-    return Part({**facts.arrays, **fitted}, {**facts.info, "usual_size": float(sizes.mean())})
+    return Part(
+        {**facts.arrays, **fitted}, {**facts.info, "usual_size": float(sizes.mean()), "mix": (1, 0, 0)}
+    )
 
 
 def ridge(features: sp.csr_array, targets: Floats, penalty: float) -> Floats:

@@ -61,6 +61,7 @@ def from_format_2(source: Path, manifest: dict[str, Any], target: Path) -> dict[
             "repeated_kinds": [],
             "scale": info["scale"],
         }
+        parts["content"] = parts["content"] | {"info": parts["content"]["info"] | {"mix": (1, 0, 0)}}
         del parts["auto"]
     for part, arrays in written.items():
         for name, array in arrays.items():

@@ -202,7 +202,7 @@ class Recommender:
             return self._trending(rising, options, left_out)
         if model is None or query is None or pool is None:
             return self._popular(options, left_out)
-        items = self.pages.page(model.head(pool), partial(model.scores, query), options, left_out)
+        items = self.pages.page(model.head(query, pool), partial(model.scores, query), options, left_out)
         return Listing(items, "personalized")
 
     def citations(self, request: Prepared, page: Listing) -> Citations | None:

@@ -1,16 +1,17 @@
 """Vectors for items that had no events at training, estimated from their facts."""
 
-import math
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 
 from kgrec.bundle.format import Part
 from kgrec.data.catalogue import UNKNOWN, Catalogue, ItemMap
-from kgrec.kernels.arrays import Floats, Ints, Mask
+from kgrec.kernels.arrays import Floats, Ints, Mask, Ragged, offsets_of
 from kgrec.ranking.content import Content
 
 from .encoder import UserEncoder
+from .estimates import Described, Estimator
 
 # So many are scored on every request, for a place near the top. The rest follow the pool.
 MOST_CONTENDERS = 2_000
@@ -21,30 +22,35 @@ class NewItems:
         self, catalogue: Catalogue, part: Part, content: Content, encoder: UserEncoder, items: ItemMap
     ) -> None:
         self.catalogue, self._content, self.items = catalogue, content, items
-        self._arrays, self._usual_size, self._encoder = part.arrays, part.info["usual_size"], encoder
+        self._arrays, self._encoder, self.estimator = part.arrays, encoder, Estimator(part, encoder)
+        self._words: dict[int, Ints] = {}  # by slot
         self.mean = encoder.item_vectors.mean(axis=0)  # of the trained items
         self._slots: dict[int, int] = {}
         self._vectors = np.zeros((16, len(part.arrays["intercept"])), np.float32)
         self._priorities = np.full(16, np.nan)  # NaN where no known fact places the item
-        self._contenders: tuple[Ints, Floats] | None = None
+        self._contenders: tuple[Ints, Described] | None = None
+        self._last_among: tuple[bytes | None, Any] = None, None
         self._place(np.arange(len(self.catalogue), dtype=np.int32))
         catalogue.on_redescribed.append(self._place)
 
-    def among(self, rows: Ints) -> tuple[Ints, Floats]:
+    def among(self, rows: Ints) -> tuple[Ints, Described]:
         """Those of these catalogue rows that facts place, and their vectors."""
-        rows = rows[self.items.to_model(rows) == UNKNOWN]
-        rows = rows[self.is_placed(rows)]
-        return rows, self._vectors[[self._slots[row] for row in rows.tolist()]]
+        rows = rows[self.items.to_model(rows) == UNKNOWN].astype(np.int32)
+        if (key := rows.tobytes()) != self._last_among[0]:  # many users are asked about with one filter
+            rows = rows[self.is_placed(rows)]
+            self._last_among = key, (rows, self._described([self._slots[row] for row in rows.tolist()]))
+        found: tuple[Ints, Described] = self._last_among[1]
+        return found
 
     @property
-    def contenders(self) -> tuple[Ints, Floats]:
+    def contenders(self) -> tuple[Ints, Described]:
         """Items added since training, then those whose facts promise the most users."""
         if self._contenders is None:
             slots = np.argsort(-self._priorities, kind="stable")[:MOST_CONTENDERS]
             slots = slots[~np.isnan(self._priorities[slots])]
             self._contenders = (
                 np.fromiter(self._slots, np.int32, len(self._slots))[slots],
-                self._vectors[slots],
+                self._described(slots.tolist()),
             )
         return self._contenders
 
@@ -67,34 +73,30 @@ class NewItems:
         buckets = self._content.scheme.edges
         facts = [link.row for link in links if link.row is not None and link.relation not in buckets]
         if facts := facts + (self._content.words(row) if row in self._slots else []):
-            return self._from_facts(facts)
+            return self.estimator.subject(facts)
         return self.vectors(np.array([row]))[0]
 
-    def _from_facts(self, facts: list[int]) -> Floats:
-        """intercept + Σ projection[fact], from the ridge regression that training fitted."""
-        return self._arrays["intercept"] + self._arrays["projection"][np.array(facts, int)].sum(axis=0)
-
-    def _estimate(self, facts: list[int]) -> Floats:
-        vector = (
-            self._from_facts(facts) + (math.log1p(len(facts)) - self._usual_size) * self._arrays["size_slope"]
-        )
-        if self._encoder.is_cosine:  # a regression shrinks, and this goes halfway back to length one
-            direction = vector[: self._encoder.width]
-            direction /= (direction @ direction + 1e-20) ** 0.25
-        return vector
+    def _described(self, slots: list[int]) -> Described:
+        words = [self._words[slot] for slot in slots]
+        rows = np.concatenate([np.empty(0, np.int32), *words])
+        return Described(self._vectors[slots], Ragged(offsets_of(list(map(len, words))), rows))
 
     def _place(self, rows: Ints) -> None:
         for row in rows[self.items.to_model(rows) == UNKNOWN].tolist():
-            facts = [link.row for link in self._content.links(row).values() if link.row is not None]
-            facts += self._content.words(row)
+            links = self._content.attribute_links(row).values()
+            words = [link.row for link in links if link.row is not None] + self._content.words(row)
+            facts = words + [
+                link.row for link in self._content.triple_links(row).values() if link.row is not None
+            ]
             if not facts and row not in self._slots:
                 continue
             slot = self._slots.setdefault(row, len(self._slots))
             if slot == len(self._vectors):
                 self._vectors = np.pad(self._vectors, ((0, slot), (0, 0)))
                 self._priorities = np.pad(self._priorities, (0, slot), constant_values=np.nan)
-            vector = self._estimate(facts)
+            vector = self.estimator.vector(facts)
+            self._words[slot] = np.array(words, np.int32)
             is_new = self._content.trained_row(row) is None
             self._vectors[slot] = vector if facts else 0
             self._priorities[slot] = 1e6 * is_new + vector @ self._arrays["mean_query"] if facts else np.nan
-            self._contenders = None
+            self._contenders, self._last_among = None, (None, None)

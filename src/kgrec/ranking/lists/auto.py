@@ -13,7 +13,8 @@ from kgrec.data.scale import Scale
 from kgrec.kernels import cores
 from kgrec.kernels.arrays import Floats, Ints, unit_rows
 from kgrec.kernels.compiling import kernel
-from kgrec.kernels.matmul import dot, dots
+from kgrec.kernels.matmul import dots
+from kgrec.ranking.kdgat.estimates import Described
 from kgrec.ranking.kdgat.new_items import NewItems
 from kgrec.ranking.pipeline import Pipeline, Shortlists
 from kgrec.ranking.preferences import Preferences
@@ -59,19 +60,21 @@ class AutoModel(Model):
         blocks = [queries[block] for block in cores.blocks(len(queries), FEWEST_AT_ONCE, MOST_AT_ONCE)]
         return list(chain.from_iterable(cores.each(self._pools, blocks, least=1)))
 
-    def head(self, pool: Pool) -> Scored:
-        head, (rows, vectors) = super().head(pool), self._new_items.contenders
+    def head(self, query: Query, pool: Pool) -> Scored:
+        head, (rows, described) = super().head(query, pool), self._new_items.contenders
         if not len(head.rows) or not len(rows):
             return head
-        return Scored(*with_new_items(*head, pool.notes, rows, vectors, self._new_items.catalogue.id_order))
+        bars, user = pool.notes[: len(head.rows)], pool.notes[len(head.rows) :]
+        estimates = self._estimates(query.request, user, described)
+        return Scored(*with_new_items(*head, bars, rows, estimates, self._new_items.catalogue.id_order))
 
     def scores(self, query: Query, rows: Ints) -> Scored:
         requests = self._batch([query])
-        (trained, model_rows), (new, vectors) = self.items.among(rows), self._new_items.among(rows)
+        (trained, model_rows), (new, described) = self.items.among(rows), self._new_items.among(rows)
         scored = Scored(trained, self.pipeline.blended(requests, model_rows[None])[0])
         if not len(new):
             return scored
-        # A new item has only a vector. A line through the yardsticks says what its product is worth.
+        # A new item has only an estimated product. A line through the yardsticks says what that is worth.
         user = self.pipeline.users.of(requests)[0, 0]
         products = dots(self._encoder.item_vectors, self._yardsticks, user)
         blended, centred = (
@@ -79,7 +82,9 @@ class AutoModel(Model):
             products - products.mean(),
         )
         slope = max(float(blended @ centred / (centred @ centred + 1e-12)), 1e-3)
-        estimates = blended.mean() + slope * (vectors @ user - products.mean())
+        estimates = blended.mean() + slope * (
+            self._estimates(query.request, user, described) - products.mean()
+        )
         return Scored(np.concatenate([trained, new]), np.concatenate([scored.scores, estimates]))
 
     def influence(self, query: Query, rows: Ints) -> Influence:
@@ -96,6 +101,11 @@ class AutoModel(Model):
             amounts[is_new] = self.pipeline.users.influence(requests, position, vectors, slopes)
         history = requests.preferences.items[requests.preferences.span(position)]
         return Influence(self.items.to_catalogue.take(history), amounts)
+
+    def _estimates(self, request: Request, user: Floats, items: Described) -> Floats:
+        events = request.events
+        liked = events.items.compress(self._feedback.approves(events.types, events.ratings, self._scale))
+        return self._new_items.estimator.estimates(user, liked, items)
 
     def _batch(self, queries: Sequence[Query]) -> Requests:
         return Requests([query.request for query in queries], self._feedback, self._scale)
@@ -155,14 +165,13 @@ def _in_order(
 
 @kernel()
 def with_new_items(
-    rows: Ints, scores: Floats, notes: Floats, new: Ints, vectors: Floats, tie_order: Ints
+    rows: Ints, scores: Floats, bars: Floats, new: Ints, estimates: Floats, tie_order: Ints
 ) -> tuple[Ints, Floats]:
-    """A new item takes the place that its estimated vector would earn among the pool's, and that score."""
-    bars, query = notes[: len(rows)], notes[len(rows) :]
+    """A new item takes the place that its estimate would earn among the pool's products, and that score."""
     entrants, ties, count = np.empty(len(new), np.int32), np.empty(len(new), np.int32), 0
     products = np.empty(len(new), np.float32)
     for at, row in enumerate(new):
-        products[count] = dot(vectors[at], query)
+        products[count] = estimates[at]
         if products[count] > bars[-1]:
             entrants[count], ties[count], count = row, tie_order[row], count + 1
     order = np.empty(count, np.int32)

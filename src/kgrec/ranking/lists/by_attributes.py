@@ -44,7 +44,7 @@ class ByAttributesModel(Model):
         return pools
 
     def scores(self, query: Query, rows: Ints) -> Scored:
-        (trained, model_rows), (new, vectors) = self.items.among(rows), self._new_items.among(rows)
+        (trained, model_rows), (new, (vectors, _)) = self.items.among(rows), self._new_items.among(rows)
         # With no popularity to go by, new items come low, in the order that such a user would give them.
         estimates = vectors @ (self._users.mean + (leaning := self._leaning(query)))
         estimates += self._popularity.min() - estimates.max(initial=0)

@@ -68,7 +68,7 @@ class Model(ABC):
     def scores(self, query: Query, rows: Ints) -> Scored:
         """Return those of these catalogue rows that the model can score."""
 
-    def head(self, pool: Pool) -> Scored:
+    def head(self, query: Query, pool: Pool) -> Scored:
         """Return the top of the list, in catalogue rows."""
         return Scored(self.items.to_catalogue.take(pool.items.rows), pool.items.scores)
 

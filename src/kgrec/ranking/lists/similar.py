@@ -55,7 +55,7 @@ class Similarity:
         return self._cosines(direction, rows) if direction.any() else NOTHING
 
     def _cosines(self, direction: Floats, rows: Ints) -> Scored:
-        (trained, model_rows), (new, vectors) = self._items.among(rows), self._new_items.among(rows)
+        (trained, model_rows), (new, (vectors, _)) = self._items.among(rows), self._new_items.among(rows)
         cosines = dots(self._encoder.item_vectors, model_rows, direction) / self._lengths[model_rows]
         estimates = unit_rows(vectors[:, : len(direction)]) @ direction
         return Scored(np.concatenate([trained, new]), np.concatenate([cosines, estimates]))
