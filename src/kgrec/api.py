@@ -20,6 +20,7 @@ from .data.actions import with_actions
 from .data.history import NO_EVENTS, Profile
 from .errors import Conflict, InvalidInput, NotFound, first_problem
 from .files import frames
+from .files.frame_records import is_frame
 from .files.frames import Table
 from .files.ids import read_id_columns
 from .files.importing import import_paths
@@ -142,7 +143,7 @@ class Model:
 
     def _ids(self, given: Any, name: str) -> tuple[list[Any], bool]:
         """Return the distinct ids as text, and whether the result should have them as integers."""
-        values = self._id_columns(given, [name])[0] if frames.is_frame(given) else frames.values_in(given)
+        values = self._id_columns(given, [name])[0] if is_frame(given) else frames.values_in(given)
         as_integers = name in self._style["integer_ids"] or (bool(values) and isinstance(values[0], int))
         return list(dict.fromkeys(frames.id_texts(values, name))), as_integers
 
@@ -305,7 +306,7 @@ def _list_options[M: BaseModel](kind: type[M], k: int, options: Mapping[str, Any
         if given.get(name) is not None
     }
     if given.get("history") is not None:
-        given["history"] = frames.records_in(given["history"])
+        given["history"] = frames.actions_in(given["history"])
     if given.get("user_id") is not None:
         (given["user_id"],) = frames.values_in(given["user_id"])
     # The first of each stands in for the rest, so that an option which does not belong is still refused.

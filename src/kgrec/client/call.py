@@ -14,9 +14,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 
 from kgrec.errors import KgrecError, Unavailable, first_problem
+from kgrec.files.frame_records import plain
 from kgrec.schema import limits
-
-from .frames import plain
 
 Outcome = httpx.Response | httpx.RequestError
 RECORD_NUMBER = re.compile(r"^(pairs\.)?(\d+)(?=[.:])")  # at the start of a refusal

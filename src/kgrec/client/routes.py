@@ -7,11 +7,11 @@ from uuid import uuid4
 
 from pydantic import BaseModel
 
+from kgrec.files.frame_records import Frame, plain, records_of
 from kgrec.schema import records, replies, requests
 
 from . import inputs
 from .call import Call, Parts, route, segment
-from .frames import Frame, plain, records_of
 from .inputs import Id
 
 

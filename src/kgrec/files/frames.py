@@ -11,7 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from kgrec.errors import InvalidInput
-from kgrec.schema.records import checked_id
+from kgrec.schema.records import Action, checked_id
+
+from .frame_records import is_frame, plain, records_of
 
 # A frame of any of the three libraries, or the path of whatever `kgrec import` reads.
 type Table = Any
@@ -31,10 +33,6 @@ def library_of(value: object) -> str | None:
 
 def usual_library() -> str:
     return next(filter(find_spec, ("pandas", "polars", "pyarrow")))
-
-
-def is_frame(value: object) -> bool:
-    return isinstance(nw.from_native(value, pass_through=True), nw.DataFrame | nw.LazyFrame)
 
 
 def as_file(table: Table, folder: Path, name: str) -> Path:
@@ -61,7 +59,7 @@ def _from_pandas(frame: Any) -> pa.Table:
         try:
             columns.append(pa.array(column, from_pandas=True))
         except pa.ArrowException:
-            columns.append(pa.array(column.map(_plain, na_action="ignore").astype("string")))
+            columns.append(pa.array(column.map(plain, na_action="ignore").astype("string")))
     return pa.table(columns, names=list(map(str, frame.columns)))
 
 
@@ -80,19 +78,13 @@ def values_in(ids: Any) -> list[Any]:
     if isinstance(series := nw.from_native(ids, series_only=True, pass_through=True), nw.Series):
         ids = series.to_list()
     return [
-        _plain(value) for value in ([ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids)
+        plain(value) for value in ([ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids)
     ]
 
 
-def records_in(given: Any) -> list[Any]:
-    """Return a frame's rows without their empty cells, or the entries of a list."""
-    if not is_frame(given):
-        return values_in(given)
-    rows = nw.from_native(given).lazy().collect().to_arrow().to_pylist()
-    return [
-        {name: _plain(cell) for name, cell in row.items() if cell is not None and cell == cell}
-        for row in rows
-    ]
+def actions_in(history: Any) -> list[Any]:
+    """Return a history that is a frame of events, or a list of ids or events."""
+    return list(records_of(history, Action)) if is_frame(history) else values_in(history)
 
 
 def id_texts(values: Sequence[Any], name: str) -> list[str]:
@@ -100,13 +92,6 @@ def id_texts(values: Sequence[Any], name: str) -> list[str]:
         return list(map(checked_id, values))
     except ValueError as error:
         raise InvalidInput(f"{name}: each id {error}.") from None
-
-
-def _plain(value: Any) -> Any:
-    value = (
-        value.as_py() if isinstance(value, pa.Scalar) else value.item() if hasattr(value, "item") else value
-    )
-    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def id_column(ids: Sequence[str | None], as_integers: bool) -> pa.Array:

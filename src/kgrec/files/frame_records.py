@@ -12,8 +12,9 @@ from typing import Any, Protocol
 from pydantic import BaseModel
 lazy import narwhals
 
-from kgrec.files.column_names import METADATA_NAME, NAMES, PROSE_WORDS, URL, normal
 from kgrec.schema.records import Event, Item
+
+from .column_names import METADATA_NAME, NAMES, PROSE_WORDS, URL, normal
 
 DETAILS = ("attributes", "metadata")
 LARGEST_EXACT_FLOAT = 2**53
@@ -45,14 +46,14 @@ def plain(value: Any) -> Any:
         return plain((value.astype("datetime64[us]") if value.dtype.kind == "M" else value).item())
     if hasattr(value, "as_py"):  # Arrow's scalars
         return plain(value.as_py())
-    if _is_frame(value):
+    if is_frame(value):
         return list(_rows(_columns(value)))
     return list(map(plain, value)) if isinstance(value, Iterable) else value
 
 
 def records_of(given: Iterable[Any] | Frame, record: type[BaseModel]) -> Iterator[Any]:
     """Yield plain records. A frame's columns are recognised by the names that `kgrec import` knows."""
-    if not _is_frame(given):
+    if not is_frame(given):
         assert isinstance(given, Iterable)
         return map(plain, [given] if isinstance(given, Mapping) else given)
     others, fields = _columns(given), {}
@@ -71,7 +72,7 @@ def records_of(given: Iterable[Any] | Frame, record: type[BaseModel]) -> Iterato
     return _items(fields, others) if record is Item else _rows(fields)
 
 
-def _is_frame(value: object) -> bool:
+def is_frame(value: object) -> bool:
     return hasattr(type(value), "columns")
 
 
