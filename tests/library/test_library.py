@@ -1,4 +1,6 @@
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -153,3 +155,14 @@ def test_mistakes_are_named_and_lose_nothing(model, tmp_path):
         kgrec.fit([(1, 2)])
     with pytest.raises(Conflict, match="impression"):
         kgrec.fit(pl.DataFrame({"user_id": [1], "item_id": [2], "type": ["impression"]}))
+
+
+def test_the_manuals_example_runs(model, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[2] / "docs" / "library.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(kgrec, "fit", lambda orders, items: model, raising=False)  # which has just run
+    exec(
+        re.search(r"```python\n(.*?)```", page, re.DOTALL)[1],
+        names := {"orders": log(), "products": catalogue()},
+    )
+    assert len(names["everyone"]) == 3000

@@ -47,9 +47,7 @@ def train(
 
     asked_at = head(database).revision
     if versions.active(database) is None:
-        typer.echo(
-            "The first training after installing also compiles kernels, for about half a minute.", err=True
-        )
+        typer.echo("The first training after installing also compiles kernels, for about a minute.", err=True)
 
     with heavy_imports():
         from kgrec.training.engine import distributed
