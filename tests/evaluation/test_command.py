@@ -11,15 +11,16 @@ from support.commands import kgrec
 from support.world import planted_events, planted_items, planted_snapshot, snapshot_of
 
 from kgrec.errors import Conflict
+from kgrec.schema.recipes.evaluation import EvaluationRequest
 from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.schema.records import Triple
 from kgrec.settings import Settings
 from kgrec.store import catalogue, changes, events, triples
 from kgrec.store.database import Database
 from kgrec.training.engine.run import Run
-from kgrec.training.evaluation.evaluate import Plan, evaluate
+from kgrec.training.evaluation.evaluate import evaluate
 from kgrec.training.evaluation.graph_study import with_shuffled_links
-from kgrec.training.evaluation.report.files import write_report
+from kgrec.training.evaluation.report.output import write_report
 from kgrec.training.evaluation.results import Evaluation
 
 QUICK = ("--set=ranking.steps=30", "--set=ratings.steps=5", "--set=ratings.sweeps=12", "--threads=1")
@@ -92,12 +93,12 @@ def test_the_page_needs_no_other_file_and_keeps_text_as_text(done, tmp_path):
     parser.handle_starttag, parser.handle_data = lambda *tag: tags.append(tag), texts.append
     parser.feed((tmp_path / "report.html").read_text())
     sources = [value for _, attributes in tags for name, value in attributes if name in ("src", "href")]
-    assert len(sources) == 5 and all(source.startswith("data:image/svg+xml") for source in sources)
+    assert len(sources) == 7 and all(source.startswith("data:image/svg+xml") for source in sources)
     assert all(sentence in "".join(texts) for sentence in (markup, *done.results["findings"]))
 
 
 @pytest.mark.parametrize(("graph", "cause"), [(False, "nothing to test on"), (True, "no graph")])
 def test_data_that_cannot_answer_is_refused_before_training(graph, cause, sqlite_settings):
-    plan = Plan(None, 10, 100, graph, TrainingRequest())
+    request = EvaluationRequest(None, 10, 100, graph, TrainingRequest())
     with pytest.raises(Conflict, match=cause):
-        evaluate(snapshot_of([("a", "1"), ("b", "2")]), plan, sqlite_settings, Run())
+        evaluate(snapshot_of([("a", "1"), ("b", "2")]), request, sqlite_settings, Run())

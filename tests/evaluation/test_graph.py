@@ -7,10 +7,8 @@ import pytest
 from support.world import genre_of, planted_snapshot
 
 from kgrec.data.feedback import Feedback
-from kgrec.training.evaluation.agreement import agreements
-from kgrec.training.evaluation.graph_study import with_shuffled_links
-from kgrec.training.evaluation.rivals.knn import related_items
-from kgrec.training.evaluation.rivals.lists import Histories
+from kgrec.training.evaluation.graph_study import agreements, with_shuffled_links
+from kgrec.training.evaluation.peers.item_weights import Histories, related_items
 
 
 @pytest.fixture(scope="module")

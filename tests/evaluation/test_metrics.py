@@ -1,5 +1,6 @@
 """Metrics and intervals, against worked arithmetic."""
 
+from dataclasses import astuple
 from math import log2
 
 import numpy as np
@@ -7,7 +8,7 @@ from pytest import approx
 from support.world import snapshot_of
 
 from kgrec.training.evaluation.comparison import history_groups
-from kgrec.training.evaluation.intervals import Estimate, mean_of
+from kgrec.training.evaluation.intervals import Estimate, mean_of, means_by_user
 from kgrec.training.evaluation.metrics import coverage, novelty, ranking_metrics, rating_metrics
 
 
@@ -38,6 +39,13 @@ def test_an_interval_is_about_two_standard_errors_each_way():
     found, reach = mean_of(values), 1.96 * values.std() / 20
     assert found.value == values.mean()
     assert [found.low, found.high] == approx([found.value - reach, found.value + reach], abs=0.12 * reach)
+
+
+def test_more_visits_by_the_same_users_do_not_narrow_an_interval():
+    values = np.random.default_rng(1).normal(5, 2, 400)
+    thrice = Estimate.of(means_by_user(np.tile(np.arange(400), 3), np.tile(values, 3)))
+    assert astuple(thrice) == approx(astuple(mean_of(values)), abs=1e-4)
+    assert means_by_user(np.array([7, 7, 7, 9]), np.array([1.0, 1, 1, 0])) == approx([0.75])
 
 
 def test_a_few_users_get_no_interval_and_so_no_verdict():

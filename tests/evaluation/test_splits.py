@@ -11,7 +11,8 @@ from kgrec.data.history import Log
 from kgrec.errors import Conflict
 from kgrec.training.evaluation import splits
 from kgrec.training.evaluation.rating_errors import hidden_ratings
-from kgrec.training.evaluation.test_set import default_split, of_sampled_users, split_by, wanted
+from kgrec.training.evaluation.splits import default_split, split_by
+from kgrec.training.evaluation.test_set import of_sampled_users, wanted
 
 
 def shop(history, timed=True, **columns):

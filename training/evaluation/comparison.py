@@ -1,4 +1,4 @@
-"""kgrec's lists beside the simple methods', overall and for groups of users."""
+"""Compares kgrec with the simple methods on one list for each user, overall and for groups of users."""
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
@@ -12,11 +12,9 @@ from kgrec.training.engine.run import Run
 
 from .intervals import Estimate, mean_of
 from .metrics import RANKING, coverage, novelty
+from .peers.item_weights import EXACT_ITEMS, PENALTIES, Histories, ease_lists, knn_lists
 from .questions import Question
 from .results import Figures, Group, NewItems, Ranking
-from .rivals.ease import EXACT_ITEMS, PENALTIES, ease_lists
-from .rivals.knn import knn_lists
-from .rivals.lists import Histories
 from .test_set import TestSet, of_sampled_users, wanted
 
 OURS = ("auto", "kdgat")
@@ -41,18 +39,20 @@ def compare(test_set: TestSet, answers: Mapping[str, Ints], feedback: Feedback, 
         "item-kNN": knn_lists(histories, test_set.users, test_set.k),
         "popular": answers["popular"],
     }
-    marks = {model: test_set.marks(listed) for model, listed in lists.items()}
+    metrics = {model: test_set.metrics(listed) for model, listed in lists.items()}
     return Ranking(
-        models={model: _figures(marks[model]) | _variety(test_set, lists[model]) for model in lists},
+        models={model: _figures(metrics[model]) | _variety(test_set, lists[model]) for model in lists},
         differences={
             ours: {
-                other: _figures({metric: marks[ours][metric] - marks[other][metric] for metric in RANKING})
+                other: _figures(
+                    {metric: metrics[ours][metric] - metrics[other][metric] for metric in RANKING}
+                )
                 for other in lists
                 if other != ours
             }
             for ours in OURS
         },
-        groups=[*_by_history(test_set, marks), *_on_new_items(test_set, lists)],
+        groups=[*_by_history(test_set, metrics), *_on_new_items(test_set, lists)],
         among_new_items=_among_new_items(test_set, answers[AMONG_NEW], run.seed),
         ease_penalty=penalty,
         ease_is_exact=len(test_set.known.item_ids) <= EXACT_ITEMS,
@@ -64,7 +64,7 @@ def catalogue_size(test_set: TestSet) -> int:
 
 
 def _tuned_penalty(test_set: TestSet, feedback: Feedback, run: Run) -> float:
-    """On part of the known events, held out in the way that steers kgrec's own training."""
+    """Tune EASE on part of the known events, held out in the way that steers kgrec's own training."""
     holdout = hold_out(test_set.known, run.seed)
     relevant = of_sampled_users(wanted(holdout.hidden, feedback), TUNING_USERS, run.seed)
     validation, histories = (
@@ -74,7 +74,7 @@ def _tuned_penalty(test_set: TestSet, feedback: Feedback, run: Run) -> float:
     tried = ease_lists(
         histories, validation.users, test_set.k, PENALTIES, lambda done: run.report("Tuning EASE", done)
     )
-    return PENALTIES[np.argmax([validation.marks(lists)["ndcg"].sum() for lists in tried])]
+    return PENALTIES[np.argmax([validation.metrics(lists)["ndcg"].sum() for lists in tried])]
 
 
 def _figures(per_user: Mapping[str, Floats]) -> Figures:
@@ -90,14 +90,14 @@ def _variety(test_set: TestSet, lists: Ints) -> Figures:
     }
 
 
-def _by_history(test_set: TestSet, marks: Mapping[str, Mapping[str, Floats]]) -> Iterator[Group]:
+def _by_history(test_set: TestSet, metrics: Mapping[str, Mapping[str, Floats]]) -> Iterator[Group]:
     for name, members in history_groups(np.diff(test_set.known.log.distinct().offsets)[test_set.users]):
-        ndcg = _figures({model: marked["ndcg"][members] for model, marked in marks.items()})
+        ndcg = _figures({model: values["ndcg"][members] for model, values in metrics.items()})
         yield Group(name, int(members.sum()), ndcg)
 
 
 def history_groups(lengths: Ints) -> Iterator[tuple[str, Mask]]:
-    """Users with no history, then the others in up to four groups of about equal size."""
+    """Yield the users with no history, and then the others in up to four groups of about equal size."""
     if (is_new := lengths == 0).any():
         yield "new users", is_new
     if not is_new.all():
@@ -109,11 +109,11 @@ def history_groups(lengths: Ints) -> Iterator[tuple[str, Mask]]:
 
 
 def _on_new_items(test_set: TestSet, lists: Mapping[str, Ints]) -> Iterator[Group]:
-    """The same lists, where only an item with no known event is a hit."""
+    """Score the same lists, where only an item with no known event is a hit."""
     part = test_set.on(np.flatnonzero(test_set.users_per_item == 0))
     if len(part.users):
         members = np.isin(test_set.users, part.users)
-        ndcg = _figures({model: part.marks(listed[members])["ndcg"] for model, listed in lists.items()})
+        ndcg = _figures({model: part.metrics(listed[members])["ndcg"] for model, listed in lists.items()})
         yield Group("new items", len(part.users), ndcg)
 
 
@@ -121,6 +121,6 @@ def _among_new_items(test_set: TestSet, lists: Ints, seed: int) -> NewItems | No
     part = test_set.on(test_set.new_items)
     if not len(part.users):
         return None
-    ranked = {"auto": lists, "random order": part.guesses(test_set.new_items, seed)}
-    ndcg = _figures({name: part.marks(listed)["ndcg"] for name, listed in ranked.items()})
+    ranked = {"auto": lists, "random order": part.random_lists(test_set.new_items, seed)}
+    ndcg = _figures({name: part.metrics(listed)["ndcg"] for name, listed in ranked.items()})
     return NewItems(len(test_set.new_items), len(part.users), ndcg)

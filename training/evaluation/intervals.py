@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from kgrec.kernels.arrays import Array, Floats
+from kgrec.kernels.arrays import Array, Floats, Ints
 
 RESAMPLES = 1_000
 LEVEL = 0.95
@@ -21,7 +21,7 @@ class Estimate:
 
     @classmethod
     def of(cls, draws: Floats) -> Self:
-        """From a figure on the users as they are, followed by the same on each resample."""
+        """Take a figure on the users as they are, followed by the same on each resample."""
         if len(draws) == 1:
             return cls(float(draws[0]))
         return cls(float(draws[0]), *np.quantile(draws[1:], [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist())
@@ -40,13 +40,19 @@ def mean_of(per_user: Floats) -> Estimate:
 
 
 def resampled_means(per_user: Array) -> Floats:
-    """The mean, and then that of each resample."""
+    """Return the mean, and then that of each resample."""
     return np.append(per_user.mean(), _shares(len(per_user)) @ per_user.astype(np.float32))
+
+
+def means_by_user(users: Ints, values: Floats) -> Floats:
+    """Return the mean of the values, and then that of each resample, which takes all of a user's or none."""
+    _, rows = np.unique(users, return_inverse=True)
+    return resampled_means(np.bincount(rows, values)) / resampled_means(np.bincount(rows))
 
 
 @lru_cache(maxsize=1)
 def _shares(users: int) -> Floats:
-    """[resamples, users]: how often each user was drawn, over the number of draws."""
+    """Return how often each user was drawn, over the number of draws, as [resamples, users]."""
     random = np.random.default_rng(0)
     shares = np.empty((RESAMPLES if users >= FEWEST_USERS else 0, users), np.float32)
     for row in shares:

@@ -10,7 +10,7 @@ RANKING = ("recall", "mrr", "ndcg", "hit", "precision")
 
 
 def ranking_metrics(lists: Ints, users: Ints, hidden: Log) -> dict[str, Floats]:
-    """Each of RANKING at k, for each user. Every user must have something hidden."""
+    """Return each of RANKING at k, for each user. Every user must have something hidden."""
     hits, relevant, k = hits_in(lists, users, hidden), np.diff(hidden.offsets)[users], lists.shape[1]
     found = hits.sum(axis=1)
     return {
@@ -23,12 +23,12 @@ def ranking_metrics(lists: Ints, users: Ints, hidden: Log) -> dict[str, Floats]:
 
 
 def coverage(lists: Ints, item_count: int) -> float:
-    """The share of the items that are in somebody's list."""
+    """Return the share of the items that are in somebody's list."""
     return len(np.unique(lists[lists >= 0])) / item_count
 
 
 def novelty(lists: Ints, users_per_item: Ints, user_count: int) -> Floats:
-    """Each list's mean of -log2 p(item) in bits, where p = (the item's users + 1) / (all users + 1)."""
+    """Return each list's mean of -log2 p(item) in bits, where p = (its users + 1) / (all users + 1)."""
     bits, listed = -np.log2((users_per_item + 1) / (user_count + 1)), lists >= 0
     means: Floats = (bits[lists] * listed).sum(axis=1) / listed.sum(axis=1).clip(min=1)
     return means

@@ -1,9 +1,14 @@
 """What a trial may ask of a trained version. Users and items are rows of the snapshot that trained it."""
 
 from dataclasses import dataclass
+from typing import Literal
 
+from kgrec.data.history import Log
 from kgrec.data.snapshot import Snapshot
-from kgrec.kernels.arrays import Ints
+from kgrec.kernels.arrays import Floats, Ints
+
+# What a list for a visit is to find: any of its items, those that the user had before, or the others.
+Target = Literal["all", "repeats", "first_purchases"]
 
 
 @dataclass(frozen=True)
@@ -24,9 +29,22 @@ class Ratings:
     items: Ints
 
 
-Question = TopItems | Ratings
+@dataclass(frozen=True)
+class NextVisits:
+    """The answer is item rows [visits, k], padded with -1: what would have been listed before each visit."""
+
+    model: str
+    target: Target
+    users: Ints
+    histories: Log
+    visits: Ints  # rows of `histories`
+    times: Floats
+    k: int
+
+
+Question = TopItems | Ratings | NextVisits
 
 
 def listable_ids(snapshot: Snapshot) -> list[str]:
-    """The id of each item row. Catalogue items that the snapshot has no row for follow its own."""
+    """Return the id of each item row. Catalogue items that the snapshot has no row for follow its own."""
     return [*snapshot.item_ids, *sorted(snapshot.item_attributes.keys() - set(snapshot.item_ids))]

@@ -48,6 +48,17 @@ class Ranking:
 
 
 @dataclass(frozen=True)
+class VisitScores:
+    """Means over the replayed visits that have an answer to one target."""
+
+    visits: int
+    users: int
+    models: dict[str, Figures]  # by model, then metric
+    differences: dict[str, Figures]  # auto's figures less each other model's
+    peer_settings: dict[str, dict[str, float | None]]
+
+
+@dataclass(frozen=True)
 class RatingErrors:
     pairs: int
     models: dict[str, Figures]
@@ -80,6 +91,7 @@ class GraphStudy:
 @dataclass(frozen=True)
 class Evaluation:
     setup: Setup
+    next_visit: dict[str, VisitScores] | None  # by target, if the split is at one time and visits followed
     ranking: Ranking
     ratings: RatingErrors | None
     graph: GraphStudy | None

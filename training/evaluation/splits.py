@@ -6,21 +6,40 @@ import numpy as np
 
 from kgrec.data.history import Log
 from kgrec.data.snapshot import Snapshot
+from kgrec.errors import Conflict
 from kgrec.kernels.arrays import Ints, Mask, offsets_of
+from kgrec.schema.recipes.evaluation import Split
 from kgrec.training.engine.holdout import Holdout
 
 TEST_SHARE = 0.2
 VALIDATION_SHARE = 0.1  # of what the test leaves
 
 
+def default_split(snapshot: Snapshot) -> Split:
+    """Split at one time if most events have times and some come later than the rest."""
+    is_dated = np.isfinite(snapshot.log.events.timestamps).mean() > 0.5
+    return "time" if is_dated and len(at_one_time(snapshot).users) else "random"
+
+
+def split_by(split: Split, snapshot: Snapshot, seed: int) -> tuple[Snapshot, Log]:
+    """Return what is known, and what is hidden."""
+    if split == "random":
+        holdout = at_random(snapshot, seed)
+    elif np.isnan(snapshot.log.events.timestamps).all():
+        raise Conflict(f"The split {split} needs times, and no interaction has one: use --split random.")
+    else:
+        holdout = at_one_time(snapshot) if split == "time" else by_time(snapshot, seed)
+    return holdout.visible, holdout.hidden
+
+
 def at_random(snapshot: Snapshot, seed: int, share: float = TEST_SHARE) -> Holdout:
-    """A share of each user's items. Times and order go too: the gaps in them would point at the answers."""
+    """Hide a share of each user's items. Times and order go too, as their gaps would point at the answers."""
     shuffled = without_times(snapshot, seed)
     return _hiding(shuffled, _last_items(shuffled.log, share, np.arange(len(shuffled.serials))), False)
 
 
 def by_time(snapshot: Snapshot, seed: int, share: float = TEST_SHARE) -> Holdout:
-    """The share of each user's items that they came to last. Ties fall at random."""
+    """Hide the share of each user's items that they came to last. Ties fall at random."""
     log = snapshot.log
     times = np.nan_to_num(snapshot.log.events.timestamps, nan=-np.inf)
     places = np.argsort(np.lexsort((np.random.default_rng(seed).random(len(times)), times, log.users)))
@@ -32,20 +51,20 @@ def by_time(snapshot: Snapshot, seed: int, share: float = TEST_SHARE) -> Holdout
 
 
 def at_one_time(snapshot: Snapshot, share: float = TEST_SHARE) -> Holdout:
-    """Everything after one moment, which leaves at most this share of the dated events. Undated ones stay."""
+    """Hide all after one moment, which is at most this share of the dated events. Undated ones stay."""
     times = snapshot.log.events.timestamps
     return _hiding(snapshot, times > np.nanquantile(times, 1 - share, method="higher"), True)
 
 
 def of_items(snapshot: Snapshot, seed: int, share: float) -> Holdout:
-    """Every event of a random share of the items, which makes them new."""
+    """Hide every event of a random share of the items, which makes them new."""
     items = snapshot.log.events.items
     touched = np.random.default_rng(seed).permutation(np.unique(items))
     return _hiding(snapshot, np.isin(items, touched[: round(len(touched) * share)]), False)
 
 
 def without_times(snapshot: Snapshot, seed: int) -> Snapshot:
-    """Each user's items in a random order. Events on one item keep theirs: the last rating counts."""
+    """Put each user's items in a random order. Events on one item keep theirs: the last rating counts."""
     log = snapshot.log
     pairs, pair_of = np.unique(log.pairs(), return_inverse=True)
     order = np.lexsort((np.random.default_rng(seed).random(len(pairs))[pair_of], log.users))
@@ -55,7 +74,7 @@ def without_times(snapshot: Snapshot, seed: int) -> Snapshot:
 
 
 def _last_items(log: Log, share: float, places: Ints) -> Mask:
-    """The events on each user's last items. An item stands where its first event does, by `places`."""
+    """Mark the events on each user's last items. An item stands where its first event does, by `places`."""
     order = np.argsort(places)
     _, first, pair_of = np.unique(log.pairs()[order], return_index=True, return_inverse=True)
     users = log.users[order][first]

@@ -1,22 +1,18 @@
-"""Chooses the split, and the users and items that every model is then judged on."""
+"""The users and hidden items on which every model's one list for each user is judged."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 
 from kgrec.data.feedback import Feedback
 from kgrec.data.history import Log
 from kgrec.data.snapshot import Snapshot
-from kgrec.errors import Conflict
 from kgrec.kernels.arrays import Floats, Ints, Mask
 
-from . import splits
 from .metrics import ranking_metrics
 from .questions import TopItems, listable_ids
-
-Split = Literal["time", "user-time", "random"]
 
 
 @dataclass(frozen=True)
@@ -31,49 +27,31 @@ class TestSet:
 
     @cached_property
     def users_per_item(self) -> Ints:
-        """In the known events, for every item that can be listed."""
+        """Return the number of known users of every item that can be listed."""
         items = self.known.log.distinct().events.items
         return np.bincount(items, minlength=len(listable_ids(self.known)))
 
     @cached_property
     def new_items(self) -> Ints:
-        """The catalogue's items that have no known event."""
+        """Return the catalogue's items that have no known event."""
         described = np.array([key in self.known.item_attributes for key in listable_ids(self.known)])
         return np.flatnonzero(described & (self.users_per_item == 0))
 
     def on(self, items: Ints) -> Self:
-        """With only these items as right answers."""
+        """Return the test set with only these items as right answers."""
         return replace(self, relevant=self.relevant.where(np.isin(self.relevant.events.items, items)))
 
     def question(self, model: str, among: Ints | None = None) -> TopItems:
         return TopItems(model, self.users, self.k, among)
 
-    def marks(self, lists: Ints) -> dict[str, Floats]:
+    def metrics(self, lists: Ints) -> dict[str, Floats]:
         return ranking_metrics(lists, self.users, self.relevant)
 
-    def guesses(self, among: Ints, seed: int) -> Ints:
-        """Lists in a random order."""
+    def random_lists(self, among: Ints, seed: int) -> Ints:
         random, lists = np.random.default_rng(seed), np.full((len(self.users), self.k), -1)
         for row in lists:
             row[: len(among)] = random.choice(among, min(self.k, len(among)), replace=False)
         return lists
-
-
-def default_split(snapshot: Snapshot) -> Split:
-    """At one time, if most events have times and some come later than the rest."""
-    is_dated = np.isfinite(snapshot.log.events.timestamps).mean() > 0.5
-    return "time" if is_dated and len(splits.at_one_time(snapshot).users) else "random"
-
-
-def split_by(split: Split, snapshot: Snapshot, seed: int) -> tuple[Snapshot, Log]:
-    """What is known, and what is hidden."""
-    if split == "random":
-        holdout = splits.at_random(snapshot, seed)
-    elif np.isnan(snapshot.log.events.timestamps).all():
-        raise Conflict(f"The split {split} needs times, and no interaction has one: use --split random.")
-    else:
-        holdout = splits.at_one_time(snapshot) if split == "time" else splits.by_time(snapshot, seed)
-    return holdout.visible, holdout.hidden
 
 
 def wanted(hidden: Log, feedback: Feedback) -> Log:

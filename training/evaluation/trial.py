@@ -40,10 +40,11 @@ def trial(
         stored, request, run, event_types=settings.event_types, declared_scale=settings.rating_scale
     )
     run.report("Scoring", 0)
-    catalogue = catalogue_part(_items_of(stored), _hiding_for_good(settings, known.type_names), {})
+    catalogue = catalogue_part(_items_of(stored), settings, {})
+    unseen_only = catalogue_part([], _hiding_for_good(settings, known.type_names), {}).info
     with tempfile.TemporaryDirectory(prefix="kgrec-") as folder:
         format.write(Path(folder), outcome.parts | {CATALOGUE: catalogue})
-        arguments = Path(folder), known.user_ids, listable_ids(known), questions
+        arguments = Path(folder), unseen_only, known.user_ids, listable_ids(known), questions
         answers = processes.call(
             "kgrec.training.evaluation.answering:answer_all", *arguments, threads=request.threads
         )
@@ -67,7 +68,7 @@ def _items_of(snapshot: Snapshot) -> Iterator[ItemState]:
 
 
 def _hiding_for_good(settings: Settings, type_names: list[str | None]) -> Settings:
-    """Every kind of event hides its item for good, so that a list does not depend on today's date."""
+    """Every kind of event hides its item for good, so that a list can hold only unseen items."""
     weights = Feedback(type_names, settings.event_types).weights.tolist()
     kinds = {
         name: EventType(weight=weight, hide_days=np.inf)

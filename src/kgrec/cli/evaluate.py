@@ -1,5 +1,4 @@
 import tempfile
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +6,7 @@ import typer
 
 from kgrec.errors import InvalidInput
 from kgrec.schema import limits
+from kgrec.schema.recipes.evaluation import EvaluationRequest, Split
 from kgrec.startup import heavy_imports
 
 from .progress import progress_bars
@@ -22,12 +22,6 @@ from .training_options import (
 MOST_USERS = 50_000
 
 
-class Split(StrEnum):
-    time = "time"
-    user_time = "user-time"
-    random = "random"
-
-
 def evaluate(
     split: Annotated[
         Split | None,
@@ -37,7 +31,9 @@ def evaluate(
     ] = None,
     graph: Annotated[bool, typer.Option("--graph", help="Also find out if the graph helps. Slower.")] = False,
     k: Annotated[int, typer.Option("-k", "--k", min=1, max=limits.K, help="Items in each list.")] = 10,
-    sample: Annotated[int, typer.Option(min=1, max=MOST_USERS, help="The most users to score.")] = 10_000,
+    sample: Annotated[
+        int, typer.Option(min=1, max=MOST_USERS, help="The most users, and visits, to score.")
+    ] = 10_000,
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="For the HTML and the JSON.")] = Path(
         "evaluation"
     ),
@@ -49,7 +45,8 @@ def evaluate(
 ) -> None:
     """Compare kgrec with simple methods on the stored data.
 
-    It hides part of the data and trains on the rest. The active version stays as it is.
+    It hides part of the data and trains on the rest. With times, it replays the visits that followed.
+    The active version stays as it is.
     """
     from kgrec.settings import load_settings
     from kgrec.store import snapshots
@@ -65,16 +62,16 @@ def evaluate(
 
     with heavy_imports():
         from kgrec.training.engine.run import Run, choose_device, reuse_memory, use_threads
-        from kgrec.training.evaluation.evaluate import Plan
         from kgrec.training.evaluation.evaluate import evaluate as evaluation_of
-        from kgrec.training.evaluation.report.files import write_report
-        from kgrec.training.evaluation.report.terminal import print_report
+        from kgrec.training.evaluation.report.output import print_report, write_report
 
     use_threads(request.threads)
     reuse_memory()
-    plan = Plan(split.value if split else None, k, sample, graph, request)
+    asked = EvaluationRequest(split, k, sample, graph, request)
     with progress_bars() as report:
-        evaluation = evaluation_of(snapshot, plan, settings, Run(choose_device(request.device), seed, report))
+        evaluation = evaluation_of(
+            snapshot, asked, settings, Run(choose_device(request.device), seed, report)
+        )
     written = write_report(evaluation, out)
     print_report(evaluation)
     typer.echo(f"Wrote {' and '.join(map(str, written))}.", err=True)

@@ -8,21 +8,27 @@ from kgrec.training.evaluation.intervals import LEVEL, Estimate
 from kgrec.training.evaluation.rating_errors import MODEL
 from kgrec.training.evaluation.results import (
     Evaluation,
+    Figures,
     GraphEffect,
     GraphStudy,
     NewItems,
-    Ranking,
     RatingErrors,
-    Setup,
 )
 from kgrec.wording import counted
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+TARGETS = {"all": "the next visit", "repeats": "repeats", "first_purchases": "first purchases"}
 
 
 def findings(evaluation: Evaluation) -> list[str]:
     ndcg = f"NDCG@{evaluation.setup.k}"
-    found = [_on_ranking(evaluation.ranking, ndcg)]
+    ranking, visits = evaluation.ranking, evaluation.next_visit or {}
+    found = [
+        f"On {TARGETS[target]}, {_on_lists(scores.models, scores.differences, ndcg)}"
+        for target, scores in visits.items()
+    ]
+    opening = "With one list for all that followed the cut, " if visits else ""
+    found.append(opening + _on_lists(ranking.models, ranking.differences["auto"], ndcg))
     if evaluation.ratings:
         found.append(_on_ratings(evaluation.ratings))
     if graph := evaluation.graph:
@@ -40,7 +46,11 @@ def warnings(graph: GraphStudy | None) -> list[str]:
     ]
 
 
-def method(setup: Setup) -> str:
+def method(evaluation: Evaluation) -> str:
+    setup, replayed = evaluation.setup, ""
+    if evaluation.next_visit:
+        visits = evaluation.next_visit["all"]
+        replayed = f" Replayed {counted(visits.visits, 'visit')} by {counted(visits.users, 'user')}."
     if setup.cut is None:
         hidden = f"{'a random' if setup.split == 'random' else 'the latest'} fifth of each user's items"
     else:
@@ -49,7 +59,7 @@ def method(setup: Setup) -> str:
     return (
         f"Trained on {counted(setup.known_events, 'event')}, and tested on {hidden}: "
         f"{counted(setup.scored_pairs, 'interaction')} by {counted(setup.scored_users, 'user')}{sample}, "
-        f"in a catalogue of {counted(setup.catalogue, 'item')}."
+        f"in a catalogue of {counted(setup.catalogue, 'item')}.{replayed}"
     )
 
 
@@ -59,23 +69,23 @@ def among_new_items(found: NewItems, k: int) -> str:
     return f"Ranking only the {items}, for {users}, NDCG@{k} is: {scores}."
 
 
-def _on_ranking(ranking: Ranking, ndcg: str) -> str:
-    scores = {model: figures["ndcg"].value for model, figures in ranking.models.items()}
-    rival = max((model for model in scores if model not in OURS), key=scores.__getitem__)
-    gain = ranking.differences["auto"][rival]["ndcg"]
+def _on_lists(models: dict[str, Figures], gains: dict[str, Figures], ndcg: str) -> str:
+    scores = {model: figures["ndcg"].value for model, figures in models.items()}
+    peer = max((model for model in scores if model not in OURS), key=scores.__getitem__)
+    gain = gains[peer]["ndcg"]
     return (
-        f"auto {_verdict(gain.is_positive, gain.is_negative)} the best simple method, {rival}: {ndcg} is "
-        f"{scores['auto']:.4f} against {scores[rival]:.4f}, a difference of {_with_interval(gain, '+')}."
+        f"auto {_verdict(gain.is_positive, gain.is_negative)} the best simple method, {peer}: {ndcg} is "
+        f"{scores['auto']:.4f} against {scores[peer]:.4f}, a difference of {_with_interval(gain, '+')}."
     )
 
 
 def _on_ratings(ratings: RatingErrors) -> str:
     errors = {model: figures["rmse"].value for model, figures in ratings.models.items()}
-    rival = min(ratings.differences, key=errors.__getitem__)
-    change = ratings.differences[rival]["rmse"]
+    peer = min(ratings.differences, key=errors.__getitem__)
+    change = ratings.differences[peer]["rmse"]
     return (
         f"The rating model {_verdict(change.is_negative, change.is_positive)} the best simple method, "
-        f"{rival}: RMSE is {errors[MODEL]:.4f} against {errors[rival]:.4f}, "
+        f"{peer}: RMSE is {errors[MODEL]:.4f} against {errors[peer]:.4f}, "
         f"a difference of {_with_interval(change, '+')}."
     )
 

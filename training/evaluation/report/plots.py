@@ -32,7 +32,7 @@ STYLE: dict[Any, Any] = {
 
 
 def plot(section: Section) -> bytes:
-    """As SVG."""
+    """Return the section's panels as SVG."""
     across = min(len(section.panels), MOST_ACROSS)
     down, labels = math.ceil(len(section.panels) / across), len(next(iter(section.panels.values())))
     with mpl.rc_context(STYLE):

@@ -10,10 +10,9 @@ from support.world import planted_snapshot, snapshot_of
 from kgrec.data.feedback import Feedback
 from kgrec.data.history import Log
 from kgrec.data.scale import Scale
+from kgrec.training.evaluation.peers import item_weights
+from kgrec.training.evaluation.peers.item_weights import Histories, ease_lists, knn_lists
 from kgrec.training.evaluation.rating_errors import MODEL, rating_errors
-from kgrec.training.evaluation.rivals import ease
-from kgrec.training.evaluation.rivals.knn import knn_lists
-from kgrec.training.evaluation.rivals.lists import Histories
 
 USERS = np.arange(0, 300, 7)
 
@@ -34,14 +33,14 @@ def test_ease_is_a_ridge_regression_of_each_item_on_the_others(histories):
     for item in range(len(gram)):
         others = np.arange(len(gram)) != item
         weights[others, item] = np.linalg.solve(gram[others][:, others], gram[others, item])
-    assert_best(ease.ease_lists(histories, USERS, 5, [30], lambda done: None)[0], seen, weights)
+    assert_best(ease_lists(histories, USERS, 5, [30], lambda done: None)[0], seen, weights)
 
 
 def test_ease_in_blocks_lists_nearly_what_the_exact_one_does(histories, monkeypatch):
-    (exact,) = ease.ease_lists(histories, USERS, 5, [30], lambda done: None)
+    (exact,) = ease_lists(histories, USERS, 5, [30], lambda done: None)
     for name, value in {"EXACT_ITEMS": 0, "BLOCK_TARGETS": 30, "BLOCK_INPUTS": 90}.items():
-        monkeypatch.setattr(ease, name, value)
-    (blocked,) = ease.ease_lists(histories, USERS, 5, [30], lambda done: None)
+        monkeypatch.setattr(item_weights, name, value)
+    (blocked,) = ease_lists(histories, USERS, 5, [30], lambda done: None)
     assert np.mean([len({*one} & {*other}) for one, other in zip(exact, blocked, strict=True)]) > 4.5
 
 
