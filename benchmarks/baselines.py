@@ -23,8 +23,8 @@ from kgrec.training.engine.run import Run, reuse_memory, use_threads
 from kgrec.training.evaluation.metrics import ranking_metrics
 from kgrec.training.evaluation.questions import TopItems
 from kgrec.training.evaluation.trial import trial
-from kgrec.training.experiments.protocol import Split
-from kgrec.training.experiments.ranking import rank
+from kgrec.training.experiments.protocol import Holdouts
+from kgrec.training.experiments.trials import rank
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("split", type=Path)
@@ -48,7 +48,10 @@ def hiding(snapshot, path):
 
 
 def served(split, settings):
-    """`auto`, through the code that serves it. It sets its own validation events aside, from train.csv."""
+    """Score `auto` through the code that serves it.
+
+    It sets its own validation events aside, from train.csv.
+    """
     users, valid = split.test.users, split.validation.hidden
     question = TopItems("auto", users, k=10 + int(np.diff(valid.offsets).max()))
     request = TrainingRequest(only="ranking", threads=1, seed=arguments.seed)
@@ -72,7 +75,7 @@ with fresh_home() as home:
     home.kgrec("import", *files.values(), arguments.triples)
     settings = Settings(home=home.folder)
     test = hiding(snapshots.read(Database.open(settings)), files["test"])
-    split = Split(hiding(test.visible, files["valid"]), test)
+    split = Holdouts(hiding(test.visible, files["valid"]), test)
     for model in arguments.models:
         start = time.process_time()
         metrics = served(split, settings) if model == "auto" else trained(split, model)

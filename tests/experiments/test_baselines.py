@@ -15,7 +15,7 @@ from kgrec.training.baselines.ratings import predict_with
 from kgrec.training.engine import checkpoints
 from kgrec.training.engine.plan import make_plan
 from kgrec.training.engine.run import Run
-from kgrec.training.experiments.ranking import rank
+from kgrec.training.experiments.trials import rank
 from kgrec.training.graph.collaborative import CollaborativeGraph
 from kgrec.training.graph.knowledge import build_knowledge
 
@@ -75,14 +75,14 @@ def test_lightgcn_equals_the_dense_convolution_and_so_does_its_gradient(tiny):
     roots = adjacency.sum(dim=1).clamp(min=1).sqrt()
     normalised = adjacency / roots / roots[:, None]
     first = normalised @ start
-    outputs = model.encode(model.whole), (start + first + normalised @ first) / 3
+    outputs = model.encode(model.edge_weights), (start + first + normalised @ first) / 3
     torch.testing.assert_close(*outputs)
     torch.testing.assert_close(*(torch.autograd.grad(e.pow(3).sum(), model.items) for e in outputs))
 
 
 def test_simgcls_noise_has_length_epsilon_and_keeps_to_the_orthant(tiny):
     e = torch.randn(5, 16)
-    shift = SimGCL(*tiny, weight=0.1).shaken(e, torch.Generator()) - e
+    shift = SimGCL(*tiny, weight=0.1).perturbed(e, torch.Generator()) - e
     torch.testing.assert_close(shift.norm(dim=1), torch.full((5,), 0.1))
     assert (shift * e >= 0).all()
 

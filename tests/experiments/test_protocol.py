@@ -8,7 +8,7 @@ from kgrec.schema.recipes.experiments import EXPERIMENTS
 from kgrec.training.engine.holdout import hits_in
 from kgrec.training.engine.run import Run
 from kgrec.training.evaluation.metrics import RANKING
-from kgrec.training.experiments import ranking
+from kgrec.training.experiments import trials
 from kgrec.training.experiments.ledger import Ledger
 from kgrec.training.experiments.protocol import fold, k_core
 from kgrec.training.experiments.summary import history_groups, summarise
@@ -34,11 +34,11 @@ def test_five_folds_test_each_rating_once_and_hide_its_earlier_ratings():
 
 def test_no_model_learns_from_the_test_and_no_list_holds_a_known_item(monkeypatch, recipe, split):
     lists = []
-    monkeypatch.setattr(ranking, "ranking_metrics", lambda found, *_: lists.append(found) or {})
+    monkeypatch.setattr(trials, "ranking_metrics", lambda found, *_: lists.append(found) or {})
     hidden = split.test.hidden
     other = replace(hidden, events=replace(hidden.events, items=hidden.events.items[::-1]))
     for test in (split.test, replace(split.test, hidden=other)):
-        ranking.rank(None, recipe.model_copy(update={"epochs": 4}), split._replace(test=test), Run())
+        trials.rank(None, recipe.model_copy(update={"epochs": 4}), split._replace(test=test), Run())
     assert np.array_equal(*lists)
     assert not hits_in(lists[0], split.test.users, split.test.visible.log).any()
 

@@ -37,12 +37,12 @@ def deviation(count, own_row=NOBODY, **options):
 
 
 def test_equation_2_is_shared_items_over_the_root_of_both_counts():
-    shared, _ = neighbours_of(RATINGS, VECTORS, 1).likeness(RATED, VECTOR, NOBODY).rankings
+    shared, _ = neighbours_of(RATINGS, VECTORS, 1).similarities(RATED, VECTOR, NOBODY).rankings
     assert shared == approx([2 / (2 * 4) ** 0.5, 1 / (2 * 2) ** 0.5, 0, 1 / (2 * 2) ** 0.5])
 
 
 def test_equation_3_is_the_cosine():
-    _, cosines = neighbours_of(RATINGS, VECTORS, 1).likeness(RATED, VECTOR, NOBODY).rankings
+    _, cosines = neighbours_of(RATINGS, VECTORS, 1).similarities(RATED, VECTOR, NOBODY).rankings
     assert cosines == approx([0.48 + 0.48, 0.8, -0.64 + 0.36, 0.6], abs=1e-6)
 
 
@@ -74,7 +74,7 @@ def test_neighbours_are_the_union_of_the_top_by_each_similarity(count):
     rated = {0, 2, 4, 5, 7, 9, 14, 78, 97, 98, 99}
     neighbours = neighbours_of(ratings, vectors, count)
     rater, vector = one_rater([*rated], stored_row=0), vectors[:1].astype(np.float32)
-    likeness = neighbours.likeness(rater.items, vector[0], 0)
+    similarities = neighbours.similarities(rater.items, vector[0], 0)
     together = neighbours.deviations(rater, vector, ragged([range(12)]))
     theirs = [set(np.flatnonzero(row)) for row in ratings]
     shared = [len(rated & items) / (len(rated) * len(items)) ** 0.5 for items in theirs]
@@ -86,4 +86,4 @@ def test_neighbours_are_the_union_of_the_top_by_each_similarity(count):
         above = sum(w * (ratings[v, item] - ratings[v].sum() / len(theirs[v])) for v, w in weights.items())
         (alone,) = neighbours.deviations(rater, vector, ragged([[item]]))
         assert alone == together[item] == approx(above / sum(weights.values()), abs=1e-5)
-        assert set(neighbours.of(likeness, item)[0]) == {user for user in weights if weights[user] > 0}
+        assert set(neighbours.of(similarities, item)[0]) == {user for user in weights if weights[user] > 0}

@@ -10,13 +10,18 @@ from support.raters import one_rater
 from kgrec.data.scale import infer_scale
 from kgrec.kernels.arrays import read_only
 from kgrec.rating.factors import NOISE_PRIOR, Factors
-from kgrec.rating.graph import Graph
+from kgrec.rating.graph import GraphCorrection
 from kgrec.rating.raters import ragged
 from kgrec.rating.sequence import USER_DAMPING, Lstm, digest
 from kgrec.training.ratings.gibbs import Side
 from kgrec.training.ratings.lstm import UserEncoder
-from kgrec.training.ratings.translations import TRANSLATIONS, TransH
-from kgrec.training.ratings.triples import Encoded, attribute_relations, chosen_attributes
+from kgrec.training.ratings.triples import (
+    TRANSLATIONS,
+    TransH,
+    TripleInputs,
+    attribute_relations,
+    chosen_attributes,
+)
 
 
 def mapped(**arrays):
@@ -62,7 +67,7 @@ def test_the_served_lstm_equals_torch():
     random, levels = np.random.default_rng(0), np.float32([-1, 0, 1])
     biases, directions = random.normal(size=20).astype("f"), random.normal(0, 0.3, (20, 6)).astype("f")
     model = UserEncoder(
-        Encoded(levels, torch.randn(20, 3, 4), torch.randn(20, 8), 0), biases, directions, 0.5
+        TripleInputs(levels, torch.randn(20, 3, 4), torch.randn(20, 8), 0), biases, directions, 0.5
     )
     for parameter in model.lstm.parameters():
         torch.nn.init.normal_(parameter, std=0.5)
@@ -89,7 +94,7 @@ def test_folding_in_a_user_equals_gaussian_process_regression():
     noise, ratings = random.uniform(0.3, 1, 90).astype("f"), random.normal(size=35).astype("f")
     rated, targets = np.arange(35, dtype=np.int32), np.arange(35, 90, dtype=np.int32)
     arrays = mapped(factor_biases=biases, factor_vectors=vectors, factor_noise=noise, factor_weights=weights)
-    taste = Factors(arrays).tastes(one_rater(rated, ratings), ragged([[1]]), ragged([targets]))
+    found = Factors(arrays).estimates(one_rater(rated, ratings), ragged([[1]]), ragged([targets]))
 
     means = biases + vectors @ (weights[rated].sum(axis=0) / 35**0.5 + weights[91] + weights[92])
     kernel, surprise = (vectors @ vectors.T).astype(float), ratings - means[rated]
@@ -98,8 +103,8 @@ def test_folding_in_a_user_equals_gaussian_process_regression():
         NOISE_PRIOR + 35
     )
     gain = across @ np.linalg.inv(own + scale * np.diag(noise[rated]))
-    assert taste.estimates == approx(means[targets] + gain @ surprise, abs=1e-4)
-    assert taste.variances == approx(np.diag(kernel[35:, 35:] - gain @ across.T), abs=1e-4)
+    assert found.estimates == approx(means[targets] + gain @ surprise, abs=1e-4)
+    assert found.variances == approx(np.diag(kernel[35:, 35:] - gain @ across.T), abs=1e-4)
 
 
 def test_the_sampler_draws_from_the_exact_conditional(monkeypatch):
@@ -121,7 +126,7 @@ def test_the_sampler_draws_from_the_exact_conditional(monkeypatch):
 def test_a_shared_fact_carries_residuals_over():
     # Items 0 and 2 have fact 0, item 1 has both facts, and item 3 has none.
     facts = {"facts": np.uint32([0, 0, 1, 0]), "fact_weights": np.float32([1, 0.6, 0.8, 1])}
-    graph = Graph(mapped(fact_offsets=np.array([0, 1, 3, 4, 4]), **facts))
+    graph = GraphCorrection(mapped(fact_offsets=np.array([0, 1, 3, 4, 4]), **facts))
     found = graph.corrections(one_rater([0, 1]), np.float32([1, -0.5]), ragged([[2, 3]]))
     assert found == approx([(1 - 0.6 * 0.5) / (1 + 1 + 0.36), 0])
 

@@ -11,6 +11,6 @@ def one_rater(items, ratings=None, stored_row=NOBODY):
         items=np.array(items, np.int32),
         ratings=ratings,
         means=np.array([ratings.mean()], float),
-        middles=np.array([np.nan]),
+        median_times=np.array([np.nan]),
         stored_rows=np.array([stored_row]),
     )

@@ -22,7 +22,7 @@ class Baseline(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, turn: int, noise: torch.Generator) -> Tensor:
-        """One step's loss."""
+        """Return one step's loss."""
 
     @abstractmethod
     def scorer(self) -> Scorer: ...

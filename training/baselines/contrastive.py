@@ -14,7 +14,10 @@ from .lightgcn import LightGCN
 
 
 def info_nce(queries: Tensor, positives: Tensor, keys: Tensor, temperature: float) -> Tensor:
-    """−ln [exp(q·k₊/τ) / Σ_k exp(q·k/τ)] for each query. Inputs have unit length, and k₊ is among `keys`."""
+    """Return −ln [exp(q·k₊/τ) / Σ_k exp(q·k/τ)] for each query.
+
+    Inputs have unit length, and k₊ is among `keys`.
+    """
     queries, none = queries / temperature, torch.empty(0, dtype=torch.long, device=keys.device)
     sums: Tensor = SumOfExponentials.apply(queries, keys, none)
     return sums.log() - torch.linalg.vecdot(queries, positives)
@@ -36,7 +39,7 @@ class SGL(Contrastive):
 
     def forward(self, turn: int, noise: torch.Generator) -> Tensor:
         pairs = self.pairs.draw(noise)
-        users, items = self.encode(self.whole).split(self.sizes)
+        users, items = self.encode(self.edge_weights).split(self.sizes)
         loss = bpr_loss(users, items, pairs)
         for drawn, first, second in zip(
             (pairs.owners, pairs.liked), self._view(noise), self._view(noise), strict=True
@@ -49,7 +52,7 @@ class SGL(Contrastive):
         return loss
 
     def _view(self, noise: torch.Generator) -> tuple[Tensor, ...]:
-        kept = uniform(len(self.whole) // 2, noise) >= self.edge_dropout
+        kept = uniform(len(self.edge_weights) // 2, noise) >= self.edge_dropout
         return F.normalize(self.encode(self.normalised(kept.float())), dim=1).split(self.sizes)
 
 
@@ -62,26 +65,26 @@ class SimGCL(Contrastive):
     epsilon, temperature = 0.1, 0.2
 
     def encode(self, weights: Tensor) -> Tensor:
-        return self.rest(self.first_layer(weights), None)
+        return self.mean_of_layers(self.first_layer(weights), None)
 
     def forward(self, turn: int, noise: torch.Generator) -> Tensor:
-        first = self.first_layer(self.whole)
-        views = (self.rest(self.shaken(first, noise), noise) for _ in range(2))
-        return self.loss(self.pairs.draw(noise), self.rest(first, None), *views)
+        first = self.first_layer(self.edge_weights)
+        views = (self.mean_of_layers(self.perturbed(first, noise), noise) for _ in range(2))
+        return self.loss(self.pairs.draw(noise), self.mean_of_layers(first, None), *views)
 
     def first_layer(self, weights: Tensor) -> Tensor:
-        return self.spread(torch.cat([self.users, self.items]), weights)
+        return self.propagate(torch.cat([self.users, self.items]), weights)
 
-    def rest(self, e: Tensor, noise: torch.Generator | None) -> Tensor:
-        """The mean of layers 1 to L, given the first."""
+    def mean_of_layers(self, e: Tensor, noise: torch.Generator | None) -> Tensor:
+        """Return the mean of layers 1 to L, given the first."""
         total = e
         for _ in range(self.layers - 1):
-            e = self.spread(e, self.whole)
-            total = total + (e := self.shaken(e, noise) if noise else e)
+            e = self.propagate(e, self.edge_weights)
+            total = total + (e := self.perturbed(e, noise) if noise else e)
         return total / self.layers
 
-    def shaken(self, e: Tensor, noise: torch.Generator) -> Tensor:
-        """e + ε sign(e) ⊙ Δ / ‖Δ‖, with Δ uniform in [0, 1)."""
+    def perturbed(self, e: Tensor, noise: torch.Generator) -> Tensor:
+        """Return e + ε sign(e) ⊙ Δ / ‖Δ‖, with Δ uniform in [0, 1)."""
         shift = F.normalize(uniform(e.numel(), noise).view_as(e), dim=1)
         return torch.addcmul(e, e.detach().sign(), shift, value=self.epsilon)
 
@@ -100,6 +103,6 @@ class XSimGCL(SimGCL):
     epsilon, temperature = 0.2, 0.15
 
     def forward(self, turn: int, noise: torch.Generator) -> Tensor:
-        first = self.shaken(self.first_layer(self.whole), noise)
-        output = self.rest(first, noise)
+        first = self.perturbed(self.first_layer(self.edge_weights), noise)
+        output = self.mean_of_layers(first, noise)
         return self.loss(self.pairs.draw(noise), output, output, first)

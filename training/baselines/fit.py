@@ -38,7 +38,7 @@ BASELINES: dict[str, Sequence[Candidate]] = {
 def fit_baseline(
     name: str, graph: CollaborativeGraph, holdout: Holdout, recipe: RankingRecipe, plan: Plan, run: Run
 ) -> tuple[Baseline, int]:
-    """The candidate that validates best, and its best step. `graph` has a node for each user."""
+    """Return the candidate that validates best, and its best step. `graph` has a node for each user."""
     validate = Validation(graph, holdout)
 
     def fitted(number: int, candidate: Candidate) -> tuple[Baseline, int]:

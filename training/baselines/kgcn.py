@@ -61,12 +61,12 @@ class KGCN(Baseline):
 
     @staticmethod
     def _shares(affinities: Tensor) -> Tensor:
-        """[..., K] -> [..., 1 + K], the item itself first."""
+        """Turn affinities [..., K] into weights [..., 1 + K], with the item itself first."""
         return F.pad(affinities.softmax(dim=-1), (1, 0), value=1.0)
 
 
 def sampled_neighbours(graph: CollaborativeGraph) -> tuple[Tensor, Tensor]:
-    """Each item and K of its neighbours, [items, 1 + K], and the relations that lead to them, [items, K].
+    """Return each item and K of its neighbours, [items, 1 + K], and the relations to them, [items, K].
 
     Neighbours repeat only where there are fewer than K. An item with none is its own.
     """

@@ -29,29 +29,29 @@ class LightGCN(Baseline):
         ends = torch.as_tensor(graph.interactions[:, ::2] + [0, graph.user_count], device=graph.device).T
         self.edges, self.interaction_of = to_undirected(ends, torch.arange(ends.shape[1], device=ends.device))
         self.offsets = index2ptr(self.edges[0], sum(self.sizes))
-        self.whole = self.normalised(torch.ones(ends.shape[1], device=ends.device))
+        self.edge_weights = self.normalised(torch.ones(ends.shape[1], device=ends.device))
 
     def normalised(self, present: Tensor) -> Tensor:
-        """The values of D^(−½) A D^(−½), given a 0 or a 1 for each interaction."""
+        """Return the values of D^(−½) A D^(−½), given a 0 or a 1 for each interaction."""
         weights = present.index_select(0, self.interaction_of)
         return gcn_norm(self.edges, weights, sum(self.sizes), add_self_loops=False)[1]
 
-    def spread(self, e: Tensor, weights: Tensor) -> Tensor:
+    def propagate(self, e: Tensor, weights: Tensor) -> Tensor:
         return SymmetricProduct.apply(self.offsets, self.edges[1], weights, e)
 
     def encode(self, weights: Tensor) -> Tensor:
         e = total = torch.cat([self.users, self.items])
         for _ in range(self.layers):
-            total = total + (e := self.spread(e, weights))
+            total = total + (e := self.propagate(e, weights))
         return total / (self.layers + 1)
 
     def forward(self, turn: int, noise: torch.Generator) -> Tensor:
-        users, items = self.encode(self.whole).split(self.sizes)
+        users, items = self.encode(self.edge_weights).split(self.sizes)
         return bpr_loss(users, items, self.pairs.draw(noise))
 
     @torch.no_grad()
     def scorer(self) -> Scorer:
-        return inner_products(*self.encode(self.whole).split(self.sizes))
+        return inner_products(*self.encode(self.edge_weights).split(self.sizes))
 
 
 class SymmetricProduct(torch.autograd.Function):

@@ -24,7 +24,7 @@ def require_surprise() -> None:
 
 
 def predict_with(name: str, known: Log, asked: Log, scale: Scale, seed: int) -> Floats:
-    """A rating for each of `asked`, learned from `known`, which has one for each pair."""
+    """Return a rating for each of `asked`, learned from `known`, which has one for each pair."""
     import surprise
 
     # Both neighbourhood methods work on deviations from a mean, as equation 4 does.

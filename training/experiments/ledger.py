@@ -26,7 +26,7 @@ class Folder:
         return file.read_bytes() if (file := self.path / name).exists() else None
 
     def __setitem__(self, name: str, content: bytes) -> None:
-        """Whole or not at all, even if the process is killed."""
+        """Write the file whole or not at all, even if the process is killed."""
         self.path.mkdir(exist_ok=True)
         (partial := self.path / f"{name}.partial").write_bytes(content)
         partial.replace(self.path / name)

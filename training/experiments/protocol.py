@@ -12,7 +12,7 @@ from kgrec.training.evaluation.splits import VALIDATION_SHARE, at_random
 FOLDS = 5
 
 
-class Split(NamedTuple):
+class Holdouts(NamedTuple):
     """Models learn from `validation.visible` alone. A test list leaves out all of `test.visible`."""
 
     validation: Holdout
@@ -20,7 +20,7 @@ class Split(NamedTuple):
 
 
 def k_core(snapshot: Snapshot, k: int) -> Snapshot:
-    """The largest part in which every user has at least k items, and every item at least k users."""
+    """Return the largest part in which every user has at least k items, and every item at least k users."""
     pairs = snapshot.log.distinct()
     while True:
         users, items = pairs.users, pairs.events.items
@@ -30,13 +30,13 @@ def k_core(snapshot: Snapshot, k: int) -> Snapshot:
         pairs = pairs.where(enough)
 
 
-def split_by_user(snapshot: Snapshot, seed: int) -> Split:
+def split_by_user(snapshot: Snapshot, seed: int) -> Holdouts:
     """Of each user's items a random 20% is the test, and 10% of the rest is for validation."""
     test = at_random(snapshot, seed)
     validation = at_random(test.visible, seed, VALIDATION_SHARE)
     if not len(validation.users):
         raise InvalidInput("No user has enough items to set some aside for validation and for the test.")
-    return Split(validation, test)
+    return Holdouts(validation, test)
 
 
 def fold(snapshot: Snapshot, seed: int, number: int) -> Holdout:

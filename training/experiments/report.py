@@ -9,7 +9,7 @@ from .summary import Panel, Summary
 
 
 def markdown(title: str, method: str, summary: Summary) -> str:
-    """Padded, so that it also reads well in a terminal."""
+    """Return the table, padded so that it also reads well in a terminal."""
     headings = ["", *next(iter(summary.table.values()))]
     rows = [headings, *([label, *cells.values()] for label, cells in summary.table.items())]
     first, *widths = (max(3, *map(len, column)) for column in zip(*rows, strict=True))

@@ -20,8 +20,7 @@ from kgrec.training.ratings.data import rating_data
 
 from .ledger import Folder, Ledger, Result
 from .protocol import FOLDS, fold, k_core, split_by_user
-from .ranking import rank
-from .ratings import rate
+from .trials import rank, rate
 
 
 @dataclass(frozen=True)

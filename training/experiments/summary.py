@@ -39,7 +39,7 @@ def summarise(experiment: Experiment, results: Results) -> Summary:
 
 
 def history_groups(lengths: Ints) -> dict[str, Mask]:
-    """Four groups of users with about the same total of interactions. Equal lengths stay together."""
+    """Return four groups of users with about the same total of interactions. Equal lengths stay together."""
     ordered = np.sort(lengths)
     totals = ordered.cumsum()
     longest = np.unique(ordered[np.searchsorted(totals, totals[-1] * np.arange(1, GROUPS + 1) / GROUPS)])
@@ -129,7 +129,7 @@ def _panel(experiment: Experiment, quantity: str, points: dict[str, Estimate]) -
 
 
 def _mean(runs: Sequence[Result], name: str) -> Floats:
-    """Over the runs. Every seed tests the same users, so their values line up."""
+    """Average over the runs. Every seed tests the same users, so their values line up."""
     return np.mean([run[name] for run in runs], axis=0)
 
 
@@ -143,7 +143,7 @@ def _range(runs: Sequence[Result], name: str) -> Estimate:
 
 
 def _change(values: Floats, reference: Floats) -> str:
-    """How far the mean is above the reference's, with its interval from paired resamples."""
+    """Return how far the mean is above the reference's, with its interval from paired resamples."""
     if not (bases := resampled_means(reference)).all():
         return NONE
     change = Estimate.of(resampled_means(values) / bases - 1)

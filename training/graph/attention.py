@@ -35,7 +35,7 @@ class Scoring(NamedTuple):
 
 
 def attend(edges: Adjacency, weights: Tensor, scoring: Scoring, values: Tensor) -> Tensor:
-    """e_N(h) = Σ π values[t], as [heads, d]. An edge of weight zero is absent."""
+    """Return e_N(h) = Σ π values[t], as [heads, d]. An edge of weight zero is absent."""
     if values.device.type == "cpu":
         return FusedAttention.apply(edges, weights, *scoring, values)
     if values.is_cuda and HAS_TRITON:

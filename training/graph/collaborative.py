@@ -45,7 +45,7 @@ class CollaborativeGraph:
         self._user_edges = np.concatenate([self.interactions, knowledge.user_facts.astype(np.int32)])
 
     def edges(self, head_count: int) -> Adjacency:
-        """The edges, inverses included, of the first so many nodes."""
+        """Return the edges, inverses included, of the first so many nodes."""
         triples, weights = self.triples_with_users()
         heads, relations, tails = np.concatenate([triples, triples[:, ::-1]]).T
         relations[len(triples) :] += len(self.knowledge.relations)
@@ -54,7 +54,7 @@ class CollaborativeGraph:
         return Adjacency.of(head_count, *columns).to(self.device)
 
     def triples_with_users(self) -> tuple[Ints, Floats]:
-        """Every triple as nodes, without inverses, and its weight."""
+        """Return every triple as nodes, without inverses, and its weight."""
         users, relations, tails = self._user_edges.T
         if self.user_embeddings:
             weights = np.ones(len(users))
@@ -67,7 +67,7 @@ class CollaborativeGraph:
         return triples, np.concatenate([np.ones(len(self.knowledge.triples)), weights])
 
     def users(self, groups: list[Ints]) -> list[Users]:
-        """For disjoint groups of user rows."""
+        """Return the users of each group, with their edges. No row may be in two groups."""
         group_of, place = np.full((2, self.user_count), len(groups), np.int32)
         for number, rows in enumerate(groups):
             group_of[rows], place[rows] = number, np.arange(len(rows))

@@ -38,7 +38,7 @@ def forward(
     a: Floats,
     values: Floats,
 ) -> tuple[Floats, Floats]:
-    """out [heads, d] and π [E]."""
+    """Return out [heads, d] and π [E]."""
     d = values.shape[1]
     out, shares = np.zeros((len(offsets) - 1, d), values.dtype), np.zeros(len(tails), values.dtype)
     cuts = _cuts(offsets)
@@ -82,8 +82,9 @@ def backward(
     upstream: Floats,
     baseline: Floats,
 ) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-    """Gradients of the three parts, `a` and `values`, given G = ∂L/∂out and baseline[h] = G[h] · out[h].
+    """Return the gradients of the three parts, of `a` and of `values`.
 
+    G = ∂L/∂out is `upstream`, and baseline[h] = G[h] · out[h].
     ∂L/∂values[t] = Σ π G[h], and ∂L/∂score = π (G[h] · values[t] − baseline[h]).
     """
     d_values, d_tail = np.zeros(values.shape, values.dtype), np.zeros(tail_part.shape, values.dtype)

@@ -25,7 +25,10 @@ class Knowledge:
 
 
 def name_of(node: Node) -> str:
-    """Unique text for a node. Ids hold no control characters, so an attribute's value is never an id."""
+    """Return unique text for a node.
+
+    Ids hold no control characters, so an attribute's value is never an id.
+    """
     return node if isinstance(node, str) else "\x1f" + json.dumps(node)
 
 

@@ -38,7 +38,10 @@ class StaticAttention(nn.Module):
         return Scoring(zeros, zeros, self.nodes.new_zeros(len(self.relations), 1), self.nodes.new_zeros(1))
 
     def forward(self, edges: Adjacency, head_nodes: Tensor | None = None) -> Tensor:
-        """π of each edge. `head_nodes` gives each head's node, where the two are numbered differently."""
+        """Return π of each edge.
+
+        `head_nodes` gives each head's node, where the two are numbered differently.
+        """
         if edges not in self._shares:
             heads = edges.heads if head_nodes is None else head_nodes[edges.heads]
             scores, stated = torch.empty_like(edges.weights), len(self.relations) // 2

@@ -21,13 +21,13 @@ class TransR(KGEModel):  # type: ignore[misc]
         nn.init.normal_(self.projections, std=hidden_channels**-0.5)
 
     def distance(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor:
-        """g for triples grouped by relation, each group with one W_r: [G, M], [G], [G, M] -> [G, M]."""
+        """Return g for triples grouped by relation, with one W_r each: [G, M], [G], [G, M] -> [G, M]."""
         ends = self.node_emb(torch.stack([heads, tails]))  # one look-up, so one gradient to fill
         projected = torch.bmm(ends[0] - ends[1], self.projections.index_select(0, relations))
         return (projected + self.rel_emb(relations)[:, None]).square().sum(dim=-1)
 
     def forward(self, head_index: Tensor, rel_type: Tensor, tail_index: Tensor) -> Tensor:
-        """PyG's score, −g, for ungrouped triples."""
+        """Return PyG's score, −g, for ungrouped triples."""
         return -self.distance(head_index[:, None], rel_type, tail_index[:, None])[:, 0]
 
     def ranking_loss(self, heads: Tensor, relations: Tensor, tails: Tensor, corrupted: Tensor) -> Tensor:

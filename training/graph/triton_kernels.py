@@ -31,7 +31,7 @@ def _row(table, row, width: tl.constexpr, padded: tl.constexpr):
 def _edges(
     e, end, tails, relations, weights, mine, tail_part, relation_part, a, K: tl.constexpr, PK: tl.constexpr
 ):
-    """Of some edges: which are present, their tails, z, and their scores with the log of their weights."""
+    """Return which of some edges are present, their tails, z, and their scores plus log weights."""
     weight = tl.load(weights + e, e < end, other=0.0)
     present = weight > 0
     t, r = tl.load(tails + e, present, other=0), tl.load(relations + e, present, other=0)

@@ -9,7 +9,7 @@ from kgrec.data.history import Log
 from kgrec.data.scale import infer_scale
 from kgrec.data.snapshot import Snapshot
 from kgrec.kernels.arrays import Floats, Mask, offsets_of
-from kgrec.rating.units import Units
+from kgrec.rating.raters import Units
 from kgrec.training.engine.run import Skipped
 
 FEWEST_RATINGS = 50
@@ -70,7 +70,7 @@ def rating_data(snapshot: Snapshot, declared: tuple[float, float] | None) -> Rat
 
 
 def held_out(log: Log, random: np.random.Generator) -> Mask:
-    """Ratings at random, and for a few users all after some point, as if they had just arrived.
+    """Choose ratings at random, and for a few users all after some point, as if they had just arrived.
 
     Everyone keeps at least one rating.
     """

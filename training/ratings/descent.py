@@ -14,7 +14,7 @@ REPORT_EVERY = 20  # steps; reading the loss makes the host wait for the device
 def descend(
     loss: Callable[[], Tensor], optimizer: torch.optim.Optimizer, steps: int, name: str, run: Run
 ) -> float:
-    """Take the steps, at a rate that falls to zero over the second half. Returns the latest mean loss."""
+    """Take the steps, at a rate that falls to zero over the second half. Return the latest mean loss."""
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min(1, 2 * (1 - step / steps)))
     recent: list[Tensor] = []
     mean = math.nan

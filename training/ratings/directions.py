@@ -15,7 +15,7 @@ CONSTANT = 0.5
 
 
 def item_biases(log: Log, ratings: Floats, item_count: int) -> tuple[Floats, Floats]:
-    """b_i in r_ui ≈ b_u + b_i, by alternating damped means; and what that leaves of each rating."""
+    """Return b_i in r_ui ≈ b_u + b_i, by alternating damped means, and what that leaves of each rating."""
     items, of_users = log.events.items, np.zeros(log.user_count, np.float32)
     for _ in range(4):
         of_items = damped_means(items, ratings - of_users[log.users], item_count, ITEM_DAMPING)
@@ -24,7 +24,7 @@ def item_biases(log: Log, ratings: Floats, item_count: int) -> tuple[Floats, Flo
 
 
 def item_directions(log: Log, residuals: Floats, item_count: int, size: int, seed: int) -> Floats:
-    """[items, size]: the residuals' leading singular vectors times their values, then a constant."""
+    """Return [items, size]: the residuals' leading singular vectors times their values, then a constant."""
     items, random = log.events.items, np.random.default_rng(seed)
     item_scales = (np.bincount(items, minlength=item_count) + SIZE_DAMPING) ** -0.5
     scaled = residuals * item_scales[items] * (np.diff(log.offsets) + SIZE_DAMPING)[log.users] ** -0.5

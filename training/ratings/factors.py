@@ -32,7 +32,7 @@ class Chain:
         self.noise_precision = 1.5
 
     def sample(self, log: Log, stage: str, burn_in: float) -> dict[str, Array]:
-        """The average of the sweeps after the first `burn_in` share of them."""
+        """Return the average of the sweeps after the first `burn_in` share of them."""
         run, sweeps = self._run, self._sweeps
         shape = log.user_count, len(self._data.item_ids)
         ratings = self._data.standard(log), log.events.items, log.offsets
@@ -40,7 +40,7 @@ class Chain:
         by_user = by_item.T.tocsr()  # a copy in order: SciPy would otherwise sort the log's items in place
         self.users.observe(by_user, [self._traits])
         self.items.observe(by_item, self._facts)
-        average, threads = Average(self), torch.get_num_threads()
+        average, threads = SampleAverage(self), torch.get_num_threads()
         for sweep in range(sweeps):
             self.users.sweep(self.items, self.noise_precision, threads)
             squares = self.items.sweep(self.users, self.noise_precision, threads).sum(dtype=np.float64)
@@ -54,7 +54,7 @@ class Chain:
         return average.arrays()
 
 
-class Average:
+class SampleAverage:
     """The mean and covariance of a user's ratings, averaged over samples.
 
     Samples differ by rotations, so their factors cannot be averaged. But with Q = [q ‖ 1] / √λ, each says

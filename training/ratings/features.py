@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from kgrec.data.facts import FactScheme
 from kgrec.kernels.arrays import Array, Floats, offsets_of
-from kgrec.rating.traits import Traits
+from kgrec.rating.raters import Traits
 
 from .data import RatingData
 
@@ -27,14 +27,14 @@ class Features(NamedTuple):
     info: dict[str, Any]
 
 
-def describe(data: RatingData, triples: Sequence[tuple[str, str, str]]) -> Features:
+def side_features(data: RatingData, triples: Sequence[tuple[str, str, str]]) -> Features:
     scheme = FactScheme.fit(data.user_attributes)
     counts = Counter(fact for attributes in data.user_attributes for fact in scheme.facts(attributes))
     common = [fact for fact, count in counts.most_common(MOST_TRAITS) if count >= FEWEST_SHARING]
-    middles = data.log.events.timestamps[(data.log.offsets[:-1] + data.log.offsets[1:]) // 2]
-    eras = _eras(middles)
+    median_times = data.log.events.timestamps[(data.log.offsets[:-1] + data.log.offsets[1:]) // 2]
+    eras = _eras(median_times)
     traits = Traits(scheme.edges, common, eras)
-    of_users = list(map(traits.of, data.user_attributes, middles.tolist()))
+    of_users = list(map(traits.of, data.user_attributes, median_times.tolist()))
     facts = _item_facts(data, triples)
     graph = _unit_length(sp.hstack(facts, format="csr"))
     arrays = {
@@ -60,7 +60,7 @@ def _item_facts(data: RatingData, triples: Sequence[tuple[str, str, str]]) -> tu
 
 
 def _by_rarity(facts: Sequence[Sequence[Hashable]]) -> Any:
-    """The facts that some but not all items share, weighted by inverse document frequency."""
+    """Return the facts that some but not all items share, weighted by inverse document frequency."""
     counts = Counter(fact for row in facts for fact in row)
     shared = {fact: count for fact, count in counts.items() if 1 < count < len(facts)}
     columns = {fact: column for column, fact in enumerate(shared)}
@@ -82,7 +82,7 @@ def _unit_length(matrix: Any) -> Any:
     return scaled
 
 
-def _eras(middles: Floats) -> Floats:
-    """Times that divide the users into equal groups by when they rated."""
-    dated = middles[~np.isnan(middles)]
+def _eras(median_times: Floats) -> Floats:
+    """Return times that divide the users into equal groups by when they rated."""
+    dated = median_times[~np.isnan(median_times)]
     return np.unique(np.quantile(dated, np.arange(1, ERAS) / ERAS)) if len(dated) else dated

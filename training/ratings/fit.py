@@ -12,11 +12,11 @@ from kgrec.training.engine.run import Fitted, Run, Skipped
 
 from .data import held_out, rating_data
 from .factors import Chain
-from .features import describe
+from .features import side_features
 from .lstm import fit_lstm
 from .raters import with_raters
 from .triples import chosen_attributes, embed
-from .validation import calibrate, held_out_signals
+from .validation import calibrate, held_out_inputs
 
 
 def fit_ratings(
@@ -31,7 +31,7 @@ def fit_ratings(
 
     torch.manual_seed(run.seed)
     encoded = embed(data, known, names, recipe, run)
-    features = describe(data, snapshot.triples)
+    features = side_features(data, snapshot.triples)
     arrays = fit_lstm(data, known, encoded, recipe, run) | features.arrays
     arrays |= pack("user_ids", data.user_ids) | pack("item_ids", data.item_ids)
     served = recipe.model_dump(include={"window", "neighbours", "similarity", "damping"})
@@ -41,8 +41,8 @@ def fit_ratings(
     if chain:
         arrays |= chain.sample(known, "factors", burn_in=1 / 3)
     trial = with_raters(Part(arrays, info), data, known, features.traits, run)
-    signals = held_out_signals(RatingModel(trial), data, known, hidden, run)
-    calibration = calibrate(signals, data.standard(hidden), data.units, blend=chain is not None)
+    inputs = held_out_inputs(RatingModel(trial), data, known, hidden, run)
+    calibration = calibrate(inputs, data.standard(hidden), data.units, blend=chain is not None)
 
     # The held-out ratings go back in. The LSTM's weights stay, but it reads them for the user vectors.
     arrays |= calibration.arrays

@@ -5,7 +5,7 @@ r_ui ≈ mean_u + b_i + x_u · o_i. Beside a rating's triples it reads b_i, and 
 surprise, r_ui − b_i − b_u.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -20,9 +20,13 @@ from kgrec.training.engine.run import Run
 from .data import RatingData
 from .descent import descend
 from .directions import item_biases, item_directions
-from .triples import Encoded
-from .windows import sample_windows
+from .triples import TripleInputs
 
+LONGEST_READ = 64  # the LSTM learns on runs this long; its mean state carries over to longer ones
+FAR_TARGETS = 128
+HIDDEN_SHARE = 0.3
+CUT_SHORT_SHARE = 0.3
+VISIBLE_WEIGHT = 0.05  # without it, a vector may say anything about the items that its user has rated
 OUTPUT_PENALTY = 10.0  # on ‖o_i‖², against the squared errors of all ratings
 VECTOR_PENALTY = 0.03
 OUTPUT_RATE = 0.3  # as a share of the learning rate, since o_i starts near its place
@@ -31,11 +35,43 @@ SURPRISE_GAIN = 3.0  # brings these inputs near the size of the embeddings
 ADAGRAD_START = 1e-3  # from zero, its first step would move every weight by the whole learning rate
 
 
+class Windows(NamedTuple):
+    """Positions in the log, a row for each user, and which of them count."""
+
+    read: Tensor  # in time order, padded on the right
+    visible: Tensor
+    targets: Tensor
+    weights: Tensor
+
+
+def sample_windows(offsets: Tensor, batch: int, window: int, longest: int) -> Windows:
+    """Draw a run of each user's ratings, with some hidden, and more targets from outside the run.
+
+    For some users the run's end is hidden too, so that the past has to tell of what comes next.
+    """
+    device, reads = offsets.device, min(window, LONGEST_READ, longest)
+    width = min(round(reads / (1 - HIDDEN_SHARE)), longest)
+    users = torch.randint(len(offsets) - 1, (batch, 1), device=device)
+    starts, sizes = offsets[users], offsets[users + 1] - offsets[users]
+    skip, cut_short, cut = torch.rand(3, batch, 1, device=device)
+    lengths, steps = sizes.clamp(max=width), torch.arange(width, device=device)
+    run = starts + (skip * (sizes - lengths)).round().long() + steps.minimum(lengths - 1)
+    ends = torch.where(cut_short < CUT_SHORT_SHARE, (0.3 + 0.7 * cut) * lengths, lengths)
+    visible = (torch.rand(batch, width, device=device) >= HIDDEN_SHARE) & (steps < ends)
+    visible |= (steps == 0) & ~visible.any(dim=1, keepdim=True)
+    order = (~visible).byte().argsort(dim=1, stable=True)[:, :reads]
+    draws = torch.arange(min(FAR_TARGETS, longest - width), device=device)
+    far = starts + torch.randint(2**31, (batch, len(draws)), device=device) % sizes
+    is_far = ((far < run[:, :1]) | (far > run[:, -1:])) & (draws < sizes)
+    weights = torch.cat([torch.where(visible, VISIBLE_WEIGHT, (steps < lengths).float()), is_far], dim=1)
+    return Windows(run.gather(1, order), visible.gather(1, order), torch.cat([run, far], dim=1), weights)
+
+
 class UserEncoder(nn.Module):
     rating_inputs: Tensor
     item_inputs: Tensor
 
-    def __init__(self, encoded: Encoded, biases: Floats, directions: Floats, dropout: float) -> None:
+    def __init__(self, encoded: TripleInputs, biases: Floats, directions: Floats, dropout: float) -> None:
         super().__init__()
         by_item = torch.column_stack([encoded.attribute_inputs, encoded.attribute_inputs.new_tensor(biases)])
         self.register_buffer("rating_inputs", encoded.rating_inputs)
@@ -58,7 +94,7 @@ class UserEncoder(nn.Module):
         self.linear.weight[:, size:] += 2 * torch.eye(size)
 
     def forward(self, items: Tensor, levels: Tensor, surprises: Tensor, lengths: Tensor) -> Tensor:
-        """Linear([last state ‖ mean state]) for rows padded on the right: three [B, T] and [B] -> [B, H]."""
+        """Return Linear([last state ‖ mean state]) as [B, H]. Inputs are [B, T], padded on the right."""
         along = SURPRISE_GAIN * surprises[:, :, None] * self.outputs(items)
         states, _ = self.lstm(
             torch.cat([along, self.rating_inputs[items, levels], self.item_inputs[items]], 2)
@@ -70,7 +106,7 @@ class UserEncoder(nn.Module):
 
     @torch.no_grad()
     def arrays(self) -> dict[str, Array]:
-        """What `kgrec.rating.sequence` reads."""
+        """Return what `kgrec.rating.sequence` reads."""
         lstm, split = dict(self.lstm.named_parameters()), -self.item_inputs.shape[1]
         by_rating, by_item = lstm["weight_ih_l0"][:, :split], lstm["weight_ih_l0"][:, split:]
         tensors = {
@@ -85,7 +121,7 @@ class UserEncoder(nn.Module):
 
 
 def fit_lstm(
-    data: RatingData, log: Log, encoded: Encoded, recipe: RatingRecipe, run: Run
+    data: RatingData, log: Log, encoded: TripleInputs, recipe: RatingRecipe, run: Run
 ) -> dict[str, Array]:
     """L = mean (r_ui − mean_u − b_i − x_u · o_i)² over hidden ratings; mean_u and x_u are of visible ones."""
     run.report("Ratings: LSTM", 0)

@@ -35,7 +35,7 @@ def with_raters(part: Part, data: RatingData, log: Log, traits: list[list[int]],
         vectors[user] = sequence.vector(raters.items, raters.ratings)
         digests[user] = digest(raters.items, raters.ratings)
         if factors:
-            deviations[own] = factors.tastes(raters, ragged([traits[user]]), NO_TARGETS).residuals
+            deviations[own] = factors.estimates(raters, ragged([traits[user]]), NO_TARGETS).residuals
         if user % 1000 == 0:
             run.report("Ratings: neighbours", user / log.user_count)
     by_item, sizes = np.argsort(items, kind="stable"), np.bincount(items, minlength=item_count)

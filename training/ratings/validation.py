@@ -7,10 +7,9 @@ import numpy as np
 
 from kgrec.data.history import Log
 from kgrec.kernels.arrays import Array, Floats, read_only
-from kgrec.rating.blend import TERM_PARTS, Signals, correction_terms, estimates, spread_terms
+from kgrec.rating.blend import TERM_PARTS, BlendInputs, correction_terms, estimates, spread_terms
 from kgrec.rating.model import RatingModel
-from kgrec.rating.raters import ragged, read_raters
-from kgrec.rating.units import Units
+from kgrec.rating.raters import Units, ragged, read_raters
 from kgrec.training.engine.run import Run
 
 from .data import RatingData
@@ -26,19 +25,19 @@ class Calibration(NamedTuple):
     metrics: Mapping[str, float]
 
 
-def held_out_signals(model: RatingModel, data: RatingData, known: Log, hidden: Log, run: Run) -> Signals:
-    """What serving would see for each hidden rating."""
+def held_out_inputs(model: RatingModel, data: RatingData, known: Log, hidden: Log, run: Run) -> BlendInputs:
+    """Return what serving would see for each hidden rating."""
     users, found = np.flatnonzero(np.diff(hidden.offsets)).tolist(), []
     for start in range(0, len(users), USERS_AT_ONCE):
         run.report("Ratings: validation", start / len(users))
         block = users[start : start + USERS_AT_ONCE]
         raters = read_raters([known.of(user) for user in block], block, model.units)
         targets = ragged([hidden.of(user).items.tolist() for user in block])
-        found.append(model.signals(raters, [data.user_attributes[user] for user in block], targets))
-    return Signals(*np.concatenate(found, axis=1))
+        found.append(model.blend_inputs(raters, [data.user_attributes[user] for user in block], targets))
+    return BlendInputs(*np.concatenate(found, axis=1))
 
 
-def calibrate(signals: Signals, truth: Floats, units: Units, blend: bool) -> Calibration:
+def calibrate(inputs: BlendInputs, truth: Floats, units: Units, blend: bool) -> Calibration:
     """The metrics add the parts one by one, each with the weights that are best up to there."""
     bounds = units.bounds()
 
@@ -48,23 +47,23 @@ def calibrate(signals: Signals, truth: Floats, units: Units, blend: bool) -> Cal
     metrics = {}
     weights: Floats = np.empty(0)
     if blend:
-        metrics["rmse_factors"] = rmse(signals.base)
-        terms = correction_terms(signals)
+        metrics["rmse_factors"] = rmse(inputs.base)
+        terms = correction_terms(inputs)
         penalties = np.array([CALIBRATION_RIDGE if part == "calibration" else RIDGE for part in TERM_PARTS])
         for part, end in {part: column + 1 for column, part in enumerate(TERM_PARTS)}.items():
-            weights = ridge(terms[:, :end], truth - signals.base, penalties[:end])
-            metrics[f"rmse_with_{part}"] = rmse(signals.base + terms[:, :end] @ weights)
+            weights = ridge(terms[:, :end], truth - inputs.base, penalties[:end])
+            metrics[f"rmse_with_{part}"] = rmse(inputs.base + terms[:, :end] @ weights)
 
     def served(spread: Floats) -> Floats:
-        return estimates(signals, read_only(weights), read_only(spread), bounds)
+        return estimates(inputs, read_only(weights), read_only(spread), bounds)
 
     ratings, _ = served(np.empty(0))
     errors = np.abs(ratings - truth)
-    spread = ridge(spread_terms(signals, ratings), errors - errors.mean(), SPREAD_RIDGE)
+    spread = ridge(spread_terms(inputs, ratings), errors - errors.mean(), SPREAD_RIDGE)
     spread[0] += errors.mean()
     spread *= _covering(errors / served(spread)[1])
     # For when a mean stands in, in the order of `Source`.
-    plain = [_covering(np.abs(mean - truth)) for mean in (signals.item_mean, signals.user_mean, 0)]
+    plain = [_covering(np.abs(mean - truth)) for mean in (inputs.item_mean, inputs.user_mean, 0)]
     return Calibration(
         {"blend_weights": weights, "spread_weights": spread, "plain_half_widths": np.array(plain)},
         {"rmse": rmse(ratings), "mae": float(errors.mean()) * units.deviation, **metrics},
@@ -72,7 +71,7 @@ def calibrate(signals: Signals, truth: Floats, units: Units, blend: bool) -> Cal
 
 
 def _covering(errors: Floats) -> float:
-    """Split conformal prediction: a new error is no larger than this with probability COVERAGE."""
+    """Return the bound that holds a new error with probability COVERAGE (split conformal prediction)."""
     return float(np.quantile(errors, min(1, COVERAGE * (1 + 1 / len(errors))), method="higher"))
 
 

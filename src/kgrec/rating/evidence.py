@@ -8,7 +8,7 @@ from kgrec.data.history import Profile
 from kgrec.kernels.arrays import Floats, Ints
 from kgrec.schema.replies import Evidence, Source
 
-from .neighbours import Likeness
+from .neighbours import Similarities
 from .predictor import Predictor
 
 MOST_NAMED = 10
@@ -23,11 +23,14 @@ WITHOUT_NEIGHBOURS: dict[Source, str] = {
 def evidence_for(
     predictor: Predictor, profile: Profile, items: Ints, sources: Sequence[Source], named: bool
 ) -> list[Evidence]:
-    """For each of one user's items. With `named`, it may name users who were deleted since training."""
-    likeness = predictor.likeness(profile)
+    """Return the evidence for each of one user's items.
+
+    With `named`, it may name users who were deleted since training.
+    """
+    similarities = predictor.similarities(profile)
     return [
-        _of_neighbours(predictor, likeness, item, named)
-        if likeness and source == "personalized"
+        _of_neighbours(predictor, similarities, item, named)
+        if similarities and source == "personalized"
         else _of_nobody(source, named)
         for item, source in zip(predictor.item_map.to_model(items).tolist(), sources, strict=True)
     ]
@@ -40,8 +43,8 @@ def _of_nobody(source: Source, named: bool) -> Evidence:
     return evidence
 
 
-def _of_neighbours(predictor: Predictor, likeness: Likeness, item: int, named: bool) -> Evidence:
-    rows, weights, ratings = predictor.model.neighbours.of(likeness, item)
+def _of_neighbours(predictor: Predictor, similarities: Similarities, item: int, named: bool) -> Evidence:
+    rows, weights, ratings = predictor.model.neighbours.of(similarities, item)
     if not len(rows):
         return _of_nobody("personalized", named)
     mean = round(float(np.average(ratings, weights=weights)), 2)

@@ -16,7 +16,7 @@ LANES = 32  # a sum of a multiple of this many terms runs wholly in vector regis
 TARGETS_AT_ONCE = 32
 
 
-class Tastes(NamedTuple):
+class FactorEstimates(NamedTuple):
     estimates: Floats  # [targets]
     variances: Floats  # [targets] of the estimates, which more ratings would reduce
     residuals: Floats  # [ratings] what the model leaves unexplained
@@ -33,12 +33,12 @@ class Factors:
         # The weights' rows are each y_j, each w_t, then m.
         self._arrays = tuple(arrays[f"factor_{name}"] for name in ("weights", "biases", "vectors", "noise"))
 
-    def tastes(self, raters: Raters, traits: Ragged, targets: Ragged) -> Tastes:
-        return Tastes(*_tastes(raters, traits, targets, *self._arrays))
+    def estimates(self, raters: Raters, traits: Ragged, targets: Ragged) -> FactorEstimates:
+        return FactorEstimates(*_estimates(raters, traits, targets, *self._arrays))
 
 
 @kernel()
-def _tastes(
+def _estimates(
     raters: Raters,
     traits: Ragged,
     targets: Ragged,
@@ -60,24 +60,24 @@ def _tastes(
             prefetch_row(vectors, item)
         own_traits = traits.rows[traits.offsets[user] : traits.offsets[user + 1]]
         prior = _prior_mean(items, own_traits + len(biases), weights)
-        taste, lower, own_noise[user] = _posterior(
+        user_vector, lower, own_noise[user] = _posterior(
             items, raters.ratings[start:stop], prior, biases, vectors, noise
         )
         for at in range(start, stop):
-            residuals[at] = raters.ratings[at] - _estimate(raters.items[at], taste, biases, vectors)
+            residuals[at] = raters.ratings[at] - _estimate(raters.items[at], user_vector, biases, vectors)
         for first in range(targets.offsets[user], targets.offsets[user + 1], TARGETS_AT_ONCE):
             block = targets.rows[first : min(first + TARGETS_AT_ONCE, targets.offsets[user + 1])]
             for at, form in enumerate(_inverse_forms(lower, block, vectors)):
-                estimates[first + at] = _estimate(block[at], taste, biases, vectors)
+                estimates[first + at] = _estimate(block[at], user_vector, biases, vectors)
                 variances[first + at] = own_noise[user] * form
     return estimates, variances, residuals, own_noise
 
 
 @kernel()
-def _estimate(item: int, taste: Floats, biases: Floats, vectors: Floats) -> np.float32:
+def _estimate(item: int, user_vector: Floats, biases: Floats, vectors: Floats) -> np.float32:
     total: np.float32 = biases[item]
-    for k in range(len(taste)):
-        total += vectors[item, k] * taste[k]
+    for k in range(len(user_vector)):
+        total += vectors[item, k] * user_vector[k]
     return total
 
 
@@ -98,7 +98,10 @@ def _prior_mean(items: Ints, traits: Ints, weights: Floats) -> Floats:
 def _posterior(
     items: Ints, ratings: Floats, prior: Floats, biases: Floats, vectors: Floats, noise: Floats
 ) -> tuple[Floats, Floats, float]:
-    """p = prior + P⁻¹ Σ q (r − b − q · prior) / s, with P = I + Σ q qᵀ / s; then P's factor, and s_u."""
+    """Return p, P's Cholesky factor and s_u.
+
+    Here P = I + Σ q qᵀ / s, and p = prior + P⁻¹ Σ q (r − b − q · prior) / s.
+    """
     rank, count = len(prior), len(items)
     design = np.zeros((rank + 1, _padded(count)), np.float32)  # the last row is the surprise
     for at, item in enumerate(items):
@@ -107,7 +110,7 @@ def _posterior(
             design[k, at] = weight * vectors[item, k]
         design[rank, at] = weight * (ratings[at] - _estimate(item, prior, biases, vectors))
     gram = _gram(design)
-    # What is left on the last diagonal is the surprise that no taste explains.
+    # What is left on the last diagonal is the surprise that no user vector explains.
     own_noise = (NOISE_PRIOR + _cholesky(gram, 1.0)[rank, rank]) / (NOISE_PRIOR + count)
     lower = _cholesky(gram, own_noise)
     shift = lower[rank, :rank].copy()
@@ -120,7 +123,7 @@ def _posterior(
 
 @kernel()
 def _inverse_forms(lower: Floats, items: Ints, vectors: Floats) -> Floats:
-    """‖L⁻¹ q‖² for each item."""
+    """Return ‖L⁻¹ q‖² for each item."""
     forms = np.zeros(len(items))
     solved = np.zeros((len(items), lower.shape[1]), np.float32)
     for row in range(vectors.shape[1]):  # outermost, since one item's rows each wait for the one before
@@ -135,7 +138,7 @@ def _inverse_forms(lower: Floats, items: Ints, vectors: Floats) -> Floats:
 
 @kernel()
 def _gram(rows: Floats) -> Floats:
-    """The lower triangle of rows rowsᵀ, two by two so that each number loaded is used twice."""
+    """Return the lower triangle of rows rowsᵀ, two by two so that each number loaded is used twice."""
     last = len(rows) - 1
     gram = np.zeros((len(rows), len(rows)), np.float32)
     for i in range(0, len(rows), 2):
@@ -153,7 +156,10 @@ def _gram(rows: Floats) -> Floats:
 
 @kernel()
 def _cholesky(gram: Floats, ridge: float) -> Floats:
-    """L Lᵀ = gram + ridge I for all but the last row, which becomes L⁻¹ of itself, then what remains."""
+    """Return L, where L Lᵀ = gram + ridge I in all but the last row.
+
+    That row becomes L⁻¹ of itself, followed by what remains.
+    """
     last = len(gram) - 1
     lower, sums = np.zeros((last + 1, _padded(last + 1)), np.float32), np.empty(last + 1, np.float32)
     for column in range(last + 1):

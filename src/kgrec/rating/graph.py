@@ -11,7 +11,7 @@ from kgrec.kernels.intrinsics import prefetch
 from .raters import Raters
 
 
-class Graph:
+class GraphCorrection:
     """Each item's facts lie between two `fact_offsets`, weighted by rarity to unit length."""
 
     def __init__(self, arrays: Mapping[str, Array]) -> None:
@@ -20,7 +20,10 @@ class Graph:
         self._fact_count = int(arrays["facts"].max(initial=0)) + 1
 
     def corrections(self, raters: Raters, residuals: Floats, targets: Ragged) -> Floats:
-        """Σ_f w_if Σ_j w_jf e_uj / (1 + Σ_j w_jf²): each fact's ridge estimate from the user's residuals."""
+        """Return Σ_f w_if Σ_j w_jf e_uj / (1 + Σ_j w_jf²).
+
+        Each fact adds a ridge estimate from the user's residuals.
+        """
         return _shared_residuals(raters, residuals, targets, self._fact_count, *self._facts)
 
 

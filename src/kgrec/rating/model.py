@@ -10,14 +10,12 @@ from kgrec.data.scale import Scale
 from kgrec.kernels.arrays import Floats, Ragged, read_only, rows_of
 from kgrec.kernels.compiling import kernel
 
-from .blend import Signals, estimates
-from .factors import Factors, Tastes
-from .graph import Graph
+from .blend import BlendInputs, estimates
+from .factors import FactorEstimates, Factors
+from .graph import GraphCorrection
 from .neighbours import Neighbours
-from .raters import Raters, ragged
+from .raters import Raters, Traits, Units, ragged
 from .sequence import Lstm
-from .traits import Traits
-from .units import Units
 
 SPREAD_DAMPING = 5.0
 
@@ -31,43 +29,47 @@ class RatingModel:
         self.neighbours = Neighbours(arrays, info["neighbours"], info["similarity"], info["damping"])
         self.factors = Factors(arrays) if "factor_vectors" in arrays else None
         self._traits = Traits(info["trait_edges"], info["traits"], arrays["eras"])
-        self._graph, self._bounds = Graph(arrays), self.units.bounds()
+        self._graph, self._bounds = GraphCorrection(arrays), self.units.bounds()
 
-    def signals(self, raters: Raters, attributes: Sequence[Mapping[str, Any]], targets: Ragged) -> Signals:
-        """For each user's targets. A user who has targets must have ratings."""
+    def blend_inputs(
+        self, raters: Raters, attributes: Sequence[Mapping[str, Any]], targets: Ragged
+    ) -> BlendInputs:
+        """Return what each part says of each user's targets. A user who has targets must have ratings."""
         if self.factors:
-            traits = ragged(list(map(self._traits.of, attributes, raters.middles.tolist())))
-            tastes = self.factors.tastes(raters, traits, targets)
-            graph = self._graph.corrections(raters, tastes.residuals, targets)
+            traits = ragged(list(map(self._traits.of, attributes, raters.median_times.tolist())))
+            factors = self.factors.estimates(raters, traits, targets)
+            graph = self._graph.corrections(raters, factors.residuals, targets)
         else:
-            tastes, graph = _about_means(raters, targets), np.zeros(len(targets.rows))
+            factors, graph = _about_means(raters, targets), np.zeros(len(targets.rows))
         vectors = self.sequence.vectors(raters)
-        return Signals(
-            tastes.estimates,
+        return BlendInputs(
+            factors.estimates,
             self.neighbours.deviations(raters, vectors, targets),
             self.sequence.estimates(raters, vectors, targets),
             graph,
-            tastes.variances,
-            *_statistics(raters, tastes.noise, targets, self.arrays["item_statistics"]),
+            factors.variances,
+            *_statistics(raters, factors.noise, targets, self.arrays["item_statistics"]),
         )
 
-    def estimates(self, signals: Signals) -> Floats:
-        """[2, pairs]: the rating and half its interval's width, in standard units."""
-        return estimates(signals, self.arrays["blend_weights"], self.arrays["spread_weights"], self._bounds)
+    def estimates(self, inputs: BlendInputs) -> Floats:
+        """Return each rating and half its interval's width, as [2, pairs] in standard units."""
+        return estimates(inputs, self.arrays["blend_weights"], self.arrays["spread_weights"], self._bounds)
 
 
-def _about_means(raters: Raters, targets: Ragged) -> Tastes:
-    """What stands in for the factor model."""
+def _about_means(raters: Raters, targets: Ragged) -> FactorEstimates:
+    """Return the users' means, which stand in where there is no factor model."""
     users = rows_of(raters.offsets)
     residuals = raters.ratings - raters.means[users]
     squares = np.bincount(users, residuals**2, len(raters.means))
     noise = (squares + SPREAD_DAMPING) / (np.diff(raters.offsets) + SPREAD_DAMPING)
-    return Tastes(raters.means[rows_of(targets.offsets)], np.zeros(len(targets.rows)), residuals, noise)
+    return FactorEstimates(
+        raters.means[rows_of(targets.offsets)], np.zeros(len(targets.rows)), residuals, noise
+    )
 
 
 @kernel()
 def _statistics(raters: Raters, noise: Floats, targets: Ragged, of_items: Floats) -> tuple[Floats, ...]:
-    """The mean, spread and number of each pair's user's ratings, then the same of its item's."""
+    """Return the mean, spread and number of each pair's user's ratings, then the same of its item's."""
     found = np.empty((6, len(targets.rows)))
     for user, mean in enumerate(raters.means):
         size = raters.offsets[user + 1] - raters.offsets[user]

@@ -19,14 +19,14 @@ NO_BIT = -1
 BIT_SHARE = 1 / 32  # an item that this share of the users rated is no larger as bits than as a list
 
 
-class Likeness(NamedTuple):
+class Similarities(NamedTuple):
     """How like one user each stored user is."""
 
     rankings: Floats  # [orders, users]; an item's neighbours are the union of each order's top N
     weights: Floats  # [users] A_uv
 
 
-class Stored(NamedTuple):
+class StoredUsers(NamedTuple):
     """The users of training. Each item's raters lie between two `offsets`."""
 
     offsets: Ints
@@ -43,7 +43,7 @@ class Neighbours:
     def __init__(self, arrays: Mapping[str, Array], count: int, similarity: str, damping: float) -> None:
         offsets, raters, sizes = arrays["rater_offsets"], arrays["raters"], arrays["user_sizes"]
         item_bits, bits = _as_bits(offsets, raters, len(sizes))
-        self._stored = Stored(
+        self._stored = StoredUsers(
             offsets,
             raters,
             arrays["rater_deviations"],
@@ -57,29 +57,34 @@ class Neighbours:
         self._count, self._by_product, self._damping = count, similarity == "product", float(damping)
 
     def deviations(self, raters: Raters, vectors: Floats, targets: Ragged) -> Floats:
-        """For each target, Σ_v A_uv (R_vi − mean_v) / Σ_v A_uv (4), or 0 with no neighbour."""
+        """Return for each target Σ_v A_uv (R_vi − mean_v) / Σ_v A_uv (4), or 0 with no neighbour."""
         return _deviations(
             self._stored, raters, vectors, targets, self._by_product, self._count, self._damping
         )
 
-    def likeness(self, items: Ints, vector: Floats, stored_row: int) -> Likeness:
-        """For whoever rated `items` and has this vector. Their stored copy is never a neighbour."""
-        everyone = np.arange(len(self._stored.sizes), dtype=np.int32)
-        return Likeness(*_likeness(self._stored, items, vector, stored_row, self._by_product, everyone))
+    def similarities(self, items: Ints, vector: Floats, stored_row: int) -> Similarities:
+        """Compare everyone with whoever rated `items` and has this vector.
 
-    def of(self, likeness: Likeness, item: int) -> tuple[Ints, Floats, Floats]:
-        """The neighbours behind one prediction, closest first: their rows, weights and ratings."""
+        Their stored copy is never a neighbour.
+        """
+        everyone = np.arange(len(self._stored.sizes), dtype=np.int32)
+        return Similarities(
+            *_similarities(self._stored, items, vector, stored_row, self._by_product, everyone)
+        )
+
+    def of(self, similarities: Similarities, item: int) -> tuple[Ints, Floats, Floats]:
+        """Return the neighbours behind one prediction, closest first: their rows, weights and ratings."""
         span = slice(self._stored.offsets[item], self._stored.offsets[item + 1])
         raters = self._stored.raters[span]
-        places = _nearest(raters, likeness.rankings, self._count)
-        weights = likeness.weights[raters[places]]
+        places = _nearest(raters, similarities.rankings, self._count)
+        weights = similarities.weights[raters[places]]
         order = np.lexsort((places, -weights))[: np.count_nonzero(weights > 0)]
         return raters[places[order]], weights[order], self._ratings[span][places[order]]
 
 
 @kernel()
 def _deviations(
-    stored: Stored,
+    stored: StoredUsers,
     raters: Raters,
     vectors: Floats,
     targets: Ragged,
@@ -92,8 +97,8 @@ def _deviations(
         if targets.offsets[user] == targets.offsets[user + 1]:
             continue
         items = raters.items[raters.offsets[user] : raters.offsets[user + 1]]
-        others = _concerned(stored, targets.rows[targets.offsets[user] : targets.offsets[user + 1]])
-        rankings, weights = _likeness(
+        others = _raters_of(stored, targets.rows[targets.offsets[user] : targets.offsets[user + 1]])
+        rankings, weights = _similarities(
             stored, items, vectors[user], raters.stored_rows[user], by_product, others
         )
         for at in range(targets.offsets[user], targets.offsets[user + 1]):
@@ -109,8 +114,8 @@ def _deviations(
 
 
 @kernel()
-def _concerned(stored: Stored, targets: Ints) -> Ints:
-    """The targets' raters, perhaps repeated, or everyone if that is fewer."""
+def _raters_of(stored: StoredUsers, targets: Ints) -> Ints:
+    """Return the targets' raters, perhaps repeated, or everyone if that is fewer."""
     offsets, users, count = stored.offsets, np.empty(len(stored.sizes), np.int32), 0
     if (offsets[targets + 1] - offsets[targets]).sum() >= len(users):
         return np.arange(len(users), dtype=np.int32)
@@ -121,10 +126,13 @@ def _concerned(stored: Stored, targets: Ints) -> Ints:
 
 
 @kernel()
-def _likeness(
-    stored: Stored, items: Ints, vector: Floats, row: int, by_product: bool, users: Ints
+def _similarities(
+    stored: StoredUsers, items: Ints, vector: Floats, row: int, by_product: bool, users: Ints
 ) -> tuple[Floats, Floats]:
-    """For `users` alone, from |N(u) ∩ N(v)| / √(|N(u)| |N(v)|) (2) and x_u · x_v / (‖x_u‖ ‖x_v‖) (3)."""
+    """Compare one user with `users` alone.
+
+    The measures are |N(u) ∩ N(v)| / √(|N(u)| |N(v)|) (2) and x_u · x_v / (‖x_u‖ ‖x_v‖) (3).
+    """
     bits, sizes, others = stored.bits, stored.sizes, stored.vectors
     own_bits, shared = _split_by_popularity(stored, items)
     both, weights = np.empty((2, len(sizes)), np.float32), np.empty((1, len(sizes)), np.float32)
@@ -145,8 +153,8 @@ def _likeness(
 
 
 @kernel()
-def _split_by_popularity(stored: Stored, items: Ints) -> tuple[Ints, Ints]:
-    """The popular items as bits, and how many of the others each stored user has rated."""
+def _split_by_popularity(stored: StoredUsers, items: Ints) -> tuple[Ints, Ints]:
+    """Return the popular items as bits, and how many of the others each stored user has rated."""
     offsets, raters = stored.offsets, stored.raters
     own_bits, shared = np.zeros(stored.bits.shape[1], np.int64), np.zeros(len(stored.sizes), np.int32)
     for item in items:
@@ -172,13 +180,13 @@ def _as_bits(offsets: Ints, raters: Ints, users: int) -> tuple[Ints, Ints]:
 
 @kernel()
 def _nearest(raters: Ints, rankings: Floats, count: int) -> Array:
-    """The places of the raters who are in the top `count` of any ranking. Ties go to the first."""
+    """Return the places of the raters who are in the top `count` of any ranking. Ties go to the first."""
     places, values = np.empty(len(raters) + 1, np.uint32), np.empty(len(raters), np.float32)
     chosen = np.zeros(len(raters), np.bool_)
     for order in range(len(rankings)):
         for k in range(len(raters)):
             values[k] = rankings[order, np.uint32(raters[k])]
-        low, high, places_left = _cut(values, count)
+        low, high, places_left = _threshold(values, count)
         for k in range(len(raters)):
             chosen[k] |= values[k] > high
         for k in range(len(raters) if places_left else 0):
@@ -192,7 +200,7 @@ def _nearest(raters: Ints, rankings: Floats, count: int) -> Array:
 
 
 @kernel()
-def _cut(values: Floats, count: int) -> tuple[np.float32, np.float32, int]:
+def _threshold(values: Floats, count: int) -> tuple[np.float32, np.float32, int]:
     """The top `count` are the values over `high`, and so many more of those tied just over `low`.
 
     Similarities lie in (−1, 1], and counting vectorises, so bisection is quicker than a heap or a partition.

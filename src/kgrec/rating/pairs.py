@@ -29,7 +29,7 @@ class Pairs[UserId: str | None]:
         self._items = catalogue.existing_rows(item_ids).take(self._places.rows)
 
     def estimates(self, predictor: Predictor, profiles: Sequence[Profile]) -> Estimates:
-        """In the order of the pairs."""
+        """Return the estimates in the order of the pairs."""
         count = len(self._items)
         ordered = Estimates(np.empty(count), np.empty(count), np.empty(count), np.empty(count, np.int64))
         if count:

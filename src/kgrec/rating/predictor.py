@@ -18,7 +18,7 @@ from kgrec.kernels.arrays import Floats, Ints, Ragged, offsets_of, unit_rows
 from kgrec.schema.replies import Prediction
 
 from .model import RatingModel
-from .neighbours import Likeness
+from .neighbours import Similarities
 from .raters import NOBODY, Raters, read_raters
 from .sources import PERSONALIZED, SOURCES, Sources
 
@@ -27,7 +27,7 @@ FEWEST_USERS, MOST_USERS = 5, 256  # in a block
 
 
 class Estimates(NamedTuple):
-    """One value for each pair, on the data's scale."""
+    """Each field has one value for each pair, on the data's scale."""
 
     ratings: Floats
     lows: Floats
@@ -45,10 +45,10 @@ class Estimates(NamedTuple):
 
 
 class Predictor:
-    """Thread-safe. Profiles and items are in the catalogue's rows."""
+    """Any thread may use it. Profiles and items are in the catalogue's rows."""
 
     def __init__(self, bundle: Bundle | None, catalogue: Catalogue) -> None:
-        """Raises `Conflict`, which says why, if the version has no rating model."""
+        """Raise `Conflict`, which says why, if the version has no rating model."""
         if not bundle or RATINGS not in bundle.parts:
             skipped = bundle.parts[DATA].info["skipped"] if bundle else {}
             why = skipped.get("ratings", "none has been trained yet; run `kgrec train`.")
@@ -71,7 +71,7 @@ class Predictor:
         return self._estimates_of(raters, [profile], Ragged.of_arrays([every])).ratings
 
     def predict(self, asked: Sequence[tuple[Profile, Ints]]) -> Estimates:
-        """For each profile's items, one profile after another."""
+        """Predict each profile's items, one profile after another."""
         profiles, items = zip(*asked, strict=True)
         return self.estimates(profiles, Ragged(offsets_of(list(map(len, items))), np.concatenate(items)))
 
@@ -91,21 +91,24 @@ class Predictor:
 
     def _estimates_of(self, raters: Raters, profiles: Sequence[Profile], asked: Ragged) -> Estimates:
         sources, found, targets = self._sources.choose(raters, asked)
-        signals = self.model.signals(raters, [profile.attributes for profile in profiles], targets)
-        found[:, sources == PERSONALIZED] = self.model.estimates(signals)
+        inputs = self.model.blend_inputs(raters, [profile.attributes for profile in profiles], targets)
+        found[:, sources == PERSONALIZED] = self.model.estimates(inputs)
         ends = self.model.units.on_scale(found).round(DECIMALS)
         return Estimates(ends[0], ends[1], ends[2], sources)
 
-    def likeness(self, profile: Profile) -> Likeness | None:
-        """To each stored user. None if the user has rated nothing that the model knows."""
+    def similarities(self, profile: Profile) -> Similarities | None:
+        """Return how like each stored user this one is.
+
+        It is None if the user has rated nothing that the model knows.
+        """
         raters = self._raters([profile])
         if not len(raters.items):
             return None
         vector = self.model.sequence.vectors(raters)[0]
-        return self.model.neighbours.likeness(raters.items, vector, raters.stored_rows[0])
+        return self.model.neighbours.similarities(raters.items, vector, raters.stored_rows[0])
 
     def users_like(self, profile: Profile, count: int) -> list[tuple[str, float]]:
-        """The stored users whose LSTM vectors are nearest, with their cosines (3), whatever they rated."""
+        """Return the stored users whose LSTM vectors are nearest, with their cosines (3)."""
         raters = self._raters([profile])
         if not len(raters.items):
             return []
@@ -130,5 +133,5 @@ class Predictor:
         item = self.item_map.to_catalogue[:1]
         profile = Profile(Events(item, np.zeros(1, np.float32), np.zeros(1), item * 0), {})
         self.predict([(profile, item)])
-        if likeness := self.likeness(profile):
-            self.model.neighbours.of(likeness, 0)
+        if similarities := self.similarities(profile):
+            self.model.neighbours.of(similarities, 0)

@@ -15,7 +15,7 @@ NETWORK = ("item_directions", "rating_inputs", "item_gates", "lstm_weights", "li
 
 
 def nearest_levels(levels: Floats, ratings: Floats) -> Ints:
-    """Which of the sorted rating values, each a relation of the graph, is closest to each rating."""
+    """Return which of the sorted rating values, each a relation of the graph, is closest to each rating."""
     return np.searchsorted((levels[1:] + levels[:-1]) / 2, ratings)
 
 
@@ -27,28 +27,28 @@ class Lstm:
         self._network = tuple(arrays[name] for name in NETWORK)
 
     def vectors(self, raters: Raters) -> Floats:
-        """[users, hidden]: the stored vector where the ratings are still the same, and else a new one."""
-        vectors, changed = _recall(raters, self._arrays["user_digests"], self._arrays["user_states"])
+        """Return [users, hidden]: the stored vector where the ratings are the same, and else a new one."""
+        vectors, changed = _stored_vectors(raters, self._arrays["user_digests"], self._arrays["user_states"])
         for user in changed.tolist():
             own = slice(raters.offsets[user], raters.offsets[user + 1])
             vectors[user] = self.vector(raters.items[own], raters.ratings[own])
         return vectors
 
     def vector(self, items: Ints, ratings: Floats) -> Floats:
-        """Linear([last state ‖ mean state]) over the latest ratings, of which there must be at least one."""
+        """Return Linear([last state ‖ mean state]) over the latest ratings. There must be one."""
         items, ratings = items[-self._window :], ratings[-self._window :]
         unbiased = ratings - self._arrays["item_biases"][items]
         surprises = unbiased - unbiased.sum() / np.float32(len(items) + USER_DAMPING)
         return _encode(items, nearest_levels(self._arrays["levels"], ratings), surprises, *self._network)
 
     def estimates(self, raters: Raters, vectors: Floats, targets: Ragged) -> Floats:
-        """The LSTM's own estimate: mean_u + b_i + x_u · o_i."""
+        """Return the LSTM's own estimate: mean_u + b_i + x_u · o_i."""
         return _estimates(raters, vectors, targets, self._arrays["item_biases"], self._arrays["item_outputs"])
 
 
 @kernel()
 def digest(items: Ints, ratings: Floats) -> int:
-    """FNV-1a over the items and the ratings' bits, in order."""
+    """Return FNV-1a over the items and the ratings' bits, in order."""
     state = len(items)
     for item, bits in zip(items, ratings.view(np.int32)):  # noqa: B905 (numba's zip has no `strict`)
         state = ((state ^ item) * FNV_PRIME ^ bits) * FNV_PRIME
@@ -57,8 +57,8 @@ def digest(items: Ints, ratings: Floats) -> int:
 
 
 @kernel()
-def _recall(raters: Raters, digests: Ints, states: Floats) -> tuple[Floats, Ints]:
-    """The stored vectors that still hold, and the users with ratings for whom none does."""
+def _stored_vectors(raters: Raters, digests: Ints, states: Floats) -> tuple[Floats, Ints]:
+    """Return the stored vectors that still hold, and the users with ratings for whom none does."""
     vectors = np.zeros((len(raters.means), states.shape[1]), np.float32)
     changed = np.zeros(len(vectors), np.bool_)
     for user, row in enumerate(raters.stored_rows):
@@ -97,7 +97,7 @@ def _encode(
     weights: Floats,
     linear: Floats,
 ) -> Floats:
-    """torch's LSTM: i, f, g, o = W [x ‖ h] + b; c ← σ(f) c + σ(i) tanh(g); h ← σ(o) tanh(c).
+    """Run torch's LSTM: i, f, g, o = W [x ‖ h] + b; c ← σ(f) c + σ(i) tanh(g); h ← σ(o) tanh(c).
 
     x is the item's direction times the rating's surprise, then the rating's triple. The attribute triples
     depend on the item alone, so `item_gates` holds their share of the sum, with b.
@@ -139,7 +139,10 @@ def _encode(
 
 @kernel()
 def _tanh(x: np.float32) -> np.float32:
-    """Lambert's continued fraction, within 1e-4. It vectorises, which the C library's tanh does not."""
+    """Use Lambert's continued fraction, which is within 1e-4.
+
+    It vectorises, which the C library's tanh does not.
+    """
     x = min(max(x, np.float32(-4.97)), np.float32(4.97))
     square = x * x
     above = np.float32(135135) + square * (np.float32(17325) + square * (np.float32(378) + square))

@@ -22,7 +22,7 @@ class Sources:
         self._placed = (self._statistics[:, 2] > 0) | (np.diff(arrays["fact_offsets"]) > 0) & has_factors
 
     def choose(self, raters: Raters, asked: Ragged) -> tuple[Ints, Floats, Ragged]:
-        """Each pair's source; its stand-in and half its interval [2, pairs]; and the model's own targets."""
+        """Return each pair's source, its stand-in and half-width [2, pairs], and the model's targets."""
         sources, plain, offsets, items = _choose(
             raters, asked, self._placed, self._statistics, self._half_widths
         )
