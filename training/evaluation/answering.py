@@ -12,7 +12,8 @@ import numpy as np
 from kgrec.bundle import format
 from kgrec.bundle.parts import CATALOGUE, RATINGS
 from kgrec.kernels.arrays import Floats, Ints
-from kgrec.ranking.recommender import USERS_AT_ONCE, Listing, pools_for
+from kgrec.ranking.lists.model import Listing
+from kgrec.ranking.recommender import USERS_AT_ONCE, pools_for
 from kgrec.ranking.standalone import Standalone
 from kgrec.rating.pairs import Pairs
 from kgrec.schema.options import RecommendOptions
