@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -45,13 +46,16 @@ ROUTERS = (
 
 def create_app(settings: Settings, keyless: bool = False) -> FastAPI:
     database = Database.open(settings)
+    access = Access(partial(keys.accepted, database, settings), keyless)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         app.state.runtime = runtime = Runtime(database, settings)
         following = asyncio.create_task(runtime.follower.follow_while_idle())
+        rotating = asyncio.create_task(access.follow_rotations())
         yield
         following.cancel()
+        rotating.cancel()
         await runtime.close()
 
     app = FastAPIOffline(
@@ -74,7 +78,7 @@ def create_app(settings: Settings, keyless: bool = False) -> FastAPI:
     _complete_document(app)
     # Each goes around those before it, so a middleware that is added later sees every request.
     app.add_middleware(DirectRoutes, api=app)
-    app.add_middleware(Gateway, Access(keys.load(database, settings), keyless), settings.access_log)
+    app.add_middleware(Gateway, access, settings.access_log)
     return app
 
 

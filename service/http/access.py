@@ -1,22 +1,35 @@
 """Decides who may call what. A route needs a key unless it is listed here."""
 
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from hmac import compare_digest
 
 from starlette.exceptions import HTTPException
 
+from kgrec.errors import Unavailable
 from kgrec.schema.replies import Role
-from kgrec.store.keys import Keys
+from kgrec.store.keys import Accepted
 
 PUBLIC = frozenset({"/", "/healthz", "/readyz", "/metrics", "/docs", "/openapi.json"})
 DOCS_ASSETS, DASHBOARD_ASSETS = "/docs/assets", "/dashboard"
 ASSETS = (DOCS_ASSETS + "/", DASHBOARD_ASSETS + "/")
+RELOAD_SECONDS = 1.0
 LOOPBACK = (b"localhost", b"127.0.0.1", b"[::1]")
 HOW = 'Send a key from `kgrec keys`, as in: curl -H "Authorization: Bearer $(kgrec keys api)"'
 
 
 class Access:
-    def __init__(self, keys: Keys, keyless: bool) -> None:
-        self._api, self._admin, self._keyless = keys.api.encode(), keys.admin.encode(), keyless
+    def __init__(self, load_keys: Callable[[], list[Accepted]], keyless: bool) -> None:
+        self._load_keys, self._keys, self._keyless = load_keys, load_keys(), keyless
+
+    async def follow_rotations(self) -> None:
+        """Reload the keys in the background, so that no request waits for the database to learn its role."""
+        while True:
+            await asyncio.sleep(RELOAD_SECONDS)
+            with suppress(Unavailable):
+                self._keys = await asyncio.to_thread(self._load_keys)
 
     def role_for(self, path: str, headers: dict[bytes, bytes]) -> Role | None:
         """Return None for a public path. Raise 401 or 403 if the caller may not use the path."""
@@ -26,10 +39,9 @@ class Access:
             return None
         scheme, _, key = headers.get(b"authorization", b"").partition(b" ")
         key = key.strip() if scheme.lower() == b"bearer" else b""
-        if compare_digest(key, self._admin):
-            return "admin"
-        is_api = compare_digest(key, self._api)
-        if not is_api and (not self._keyless or path.startswith("/admin")):
+        if (role := self._role_of(key)) == "admin":
+            return role
+        if role is None and (not self._keyless or path.startswith("/admin")):
             how = HOW.replace("keys api", "keys admin") if path.startswith("/admin") else HOW
             raise HTTPException(
                 401,
@@ -39,6 +51,12 @@ class Access:
         if path.startswith("/admin"):
             raise admin_only()
         return "api"
+
+    def _role_of(self, key: bytes) -> Role | None:
+        for role, secret, until in self._keys:
+            if compare_digest(key, secret) and time.time() < until:
+                return role
+        return None
 
 
 def admin_only() -> HTTPException:

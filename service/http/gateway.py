@@ -15,6 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from kgrec import logs
 from kgrec.schema import limits
 from kgrec.service import metrics
+from kgrec.store import audit
 
 from .access import Access
 from .errors import reply_for
@@ -59,6 +60,7 @@ class Gateway:
             if self._in_flight > limits.REQUESTS_IN_FLIGHT and path not in PROBES:
                 raise HTTPException(503, "Too many requests are in progress.", {"Retry-After": "1"})
             if scope["method"] != "GET":
+                audit.role.set(scope["role"])
                 receive = _limited(scope, headers, receive)
             await self._app(scope, receive, send_marked)
         except Exception as error:

@@ -111,6 +111,9 @@ def test_every_command_has_help(run):
         "worker",
         "status",
         "keys",
+        "backup",
+        "restore",
+        "audit",
     ):
         assert f"  {command} " in run("--help").stdout
         assert run(command, "--help").exit_code == 0

@@ -45,6 +45,19 @@ def rows_of(text):
     ]
 
 
+def test_a_copy_of_its_home_restores_into_postgresql(released, postgres, tmp_path):
+    settings, answers = released
+    backup = settings.home
+    if settings.database_url:
+        kgrec(settings, "backup", backup := tmp_path / "backup")
+    moved = Settings(home=tmp_path / "moved", database_url=postgres.new_database())
+    kgrec(moved, "restore", backup)
+    assert rows_of(kgrec(moved, "export", "interactions").stdout) == rows_of(
+        answers["exports"]["interactions"]
+    )
+    assert "FAISS indexes" in kgrec(moved, "status").stdout
+
+
 def test_the_data_and_its_imports_are_whole(released, tmp_path):
     settings, answers = released
     for kind, text in answers["exports"].items():

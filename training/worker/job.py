@@ -20,7 +20,7 @@ from kgrec.errors import KgrecError, Unavailable
 from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.settings import Settings, load_settings
 from kgrec.startup import heavy_imports
-from kgrec.store import jobs
+from kgrec.store import audit, jobs
 from kgrec.store.database import Database
 from kgrec.store.jobs import Job, Lease, LeaseLost
 
@@ -69,7 +69,7 @@ def run_job(database: Database, settings: Settings, lease: Lease) -> None:
     """Run a job and record how it ended, unless it was cancelled or taken over."""
     job = jobs.get(database, lease.job_id)
     files, progress = JobFiles(Storage(settings), folder_of(job)), Progress(database, job, lease)
-    with suppress(LeaseLost):
+    with suppress(LeaseLost), audit.role.set("admin" if job.trigger == "requested" else "worker"):
         try:
             run = _train if job.kind == "train" else _sync if "source" in job.request else _import
             run(database, settings, job, lease, files, progress)

@@ -91,6 +91,13 @@ def read(folder: Path, checksum: str | None = None) -> Bundle:
     return Bundle(folder, checksum, parts, manifest["built_indexes"])
 
 
+def verified(folder: Path, checksum: str) -> Path:
+    """Check every file of a bundle of any format, and return its folder."""
+    _verify(folder / MANIFEST, checksum)
+    _verify_files(folder, json.loads((folder / MANIFEST).read_bytes()))
+    return folder
+
+
 def read_saved_model(folder: Path) -> Bundle:
     try:
         bundle = read(folder)

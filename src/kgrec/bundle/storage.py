@@ -1,11 +1,12 @@
 """Where bundles are kept: a folder, or any fsspec URL with a local copy to map."""
 
 import fcntl
+import json
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -88,14 +89,31 @@ class Storage:
             raise KgrecError(f"The model could not be saved in {self.root}: {cause}") from error
         return checksum
 
+    def add(self, folder: Path, checksum: str) -> None:
+        """Store a copy of a bundle that is in a folder."""
+        if self.is_remote:
+            self._upload(folder, checksum)
+        else:
+            with self._staging() as staging:
+                for name in (*json.loads((folder / MANIFEST).read_bytes())["files"], MANIFEST):
+                    flush(shutil.copyfile(folder / name, staging / name))
+                self._move_in(staging, checksum)
+
     def open(self, checksum: str) -> Bundle:
+        return self._fetched(checksum, format.read)
+
+    def whole_folder(self, checksum: str) -> Path:
+        """Return a folder on this machine that has a bundle's files, once they are checked."""
+        return self._fetched(checksum, format.verified)
+
+    def _fetched[R](self, checksum: str, read: Callable[[Path, str], R]) -> R:
         """Prefer the home's copy, which is the only one of a version from before the store was set."""
         if self.is_elsewhere:
             with suppress(Unavailable):
-                return format.read(self._home / name_of(checksum), checksum)
+                return read(self._home / name_of(checksum), checksum)
         if self.is_remote:
             self._download(checksum)
-        return format.read(self.local / name_of(checksum), checksum)
+        return read(self.local / name_of(checksum), checksum)
 
     def names(self) -> list[str]:
         """Return the stored bundles, whether or not a version names them."""
@@ -126,17 +144,9 @@ class Storage:
         for folder in self._home.iterdir():
             if checksum := named.get(folder.name):
                 if (folder / MANIFEST).exists() and MANIFEST not in self.listed(self._remote(checksum)):
-                    self._share(folder, checksum)
+                    self.add(folder, checksum)
             elif _is_bundle(folder.name):
                 shutil.rmtree(folder, ignore_errors=True)
-
-    def _share(self, folder: Path, checksum: str) -> None:
-        if self.is_remote:
-            self._upload(folder, checksum)
-        else:
-            with self._staging() as staging:
-                shutil.copytree(folder, staging, dirs_exist_ok=True)
-                self._move_in(staging, checksum)
 
     def _upload(self, folder: Path, checksum: str) -> None:
         with self.writing(self._remote(checksum)):
@@ -165,7 +175,7 @@ class Storage:
         for path in _manifest_last(staging):
             path.replace(folder / path.name)
         for changed in (folder, self.local):
-            _flush(changed)
+            flush(changed)
 
 
 def name_of(checksum: str) -> str:
@@ -181,9 +191,9 @@ def _manifest_last(folder: Path) -> list[Path]:
     return sorted(filter(Path.is_file, folder.iterdir()), key=lambda path: path.name == MANIFEST)
 
 
-def _flush(folder: Path) -> None:
-    """Put a folder's entries on the disk, with every file that was synced before."""
-    descriptor = os.open(folder, os.O_RDONLY)
+def flush(path: Path) -> None:
+    """Put a file, or a folder's entries, on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
         if hasattr(fcntl, "F_FULLFSYNC"):  # on macOS, fsync leaves the data in the drive's cache

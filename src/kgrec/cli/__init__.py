@@ -8,6 +8,8 @@ from kgrec.errors import KgrecError
 
 from .activate import activate
 from .audience import audience
+from .audit import audit
+from .backup import backup, restore
 from .demo import demo
 from .evaluate import evaluate
 from .experiment import experiment
@@ -46,10 +48,13 @@ for command in (
     serve,
     worker,
     status,
-    keys,
+    backup,
+    restore,
+    audit,
 ):
     app.command()(command)
 app.add_typer(sources, name="sources")
+app.add_typer(keys, name="keys")
 app.command(hidden=True)(make_secrets)
 
 

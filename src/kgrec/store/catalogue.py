@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from kgrec.errors import InvalidInput, NotFound
 from kgrec.schema.records import Item, User
 
-from . import changes, deletions, erasures, events, tables
+from . import audit, changes, deletions, erasures, events, tables
 from .changes import Kind
 from .database import INSERTS, Database, chunks
 
@@ -66,6 +66,7 @@ def delete(database: Database, kind: Kind, key: str) -> None:
         for user_id in user_ids:
             _erase_user(connection, revision, user_id)
         if kind == "item":
+            audit.record(connection, "deleted", f"item {key}")
             deletions.record(connection, revision, kind, key, _past_values(connection, kind, key))
             save(connection, revision, kind, [_blank(kind, key) | {"deleted": True}])
     if not exists:
@@ -79,6 +80,7 @@ def _erase_user(connection: sa.Connection, revision: int, user_id: str) -> None:
         connection, revision, "user", user_id, values, events.items_and_times(connection, user_id)
     )
     events.erase(connection, revision, user_id)
+    audit.record(connection, "erased", audit.user(connection, user_id))
     save(connection, revision, "user", [_blank("user", user_id) | {"deleted": True}])
 
 

@@ -17,6 +17,7 @@ from kgrec.settings import Settings
 
 from . import journal, migrate, tables
 
+SQLITE_FILE = "kgrec.db"
 LOCK_WAIT_SECONDS = 30
 READER_WAIT_SECONDS = 5  # for which emptying the log may hold writers up
 MIGRATION_LOCK = 0x6B67726563  # "kgrec"
@@ -79,7 +80,7 @@ class Database:
         if settings.database_url:
             database = cls(settings.database_url.get_secret_value())
         else:
-            path = settings.folder() / "kgrec.db"
+            path = settings.folder() / SQLITE_FILE
             if not path.exists():
                 path.touch(mode=0o600)
             database = cls(sa.URL.create("sqlite", database=str(path)).render_as_string())

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from kgrec.schema.records import Event
 
-from . import changes, staging
+from . import audit, changes, staging
 from .bulk import bulk_insert
 from .database import Database, insert
 from .tables import event_is_visible, events, merges
@@ -75,7 +75,10 @@ def newest_first(database: Database, user_id: str, limit: int, offset: int) -> l
 def delete(database: Database, /, user_id: str, **matching: str) -> int:
     """Delete a user's events, or those whose fields have the given values, and return how many."""
     with database.write() as (connection, revision):
-        return erase(connection, revision, user_id, **matching)
+        # Undoing single events is a shop's daily business, as adding them is.
+        if (count := erase(connection, revision, user_id, **matching)) and not matching:
+            audit.record(connection, "erased the history of", audit.user(connection, user_id))
+        return count
 
 
 def erase(connection: sa.Connection, revision: int, user_id: str, **matching: str) -> int:

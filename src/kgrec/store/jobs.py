@@ -98,9 +98,12 @@ def cancel(database: Database, job_id: int) -> Job:
     return job
 
 
+def cancel_all(connection: sa.Connection, why: str, *conditions: sa.ColumnElement[bool]) -> None:
+    connection.execute(sa.update(jobs).where(UNFINISHED, *conditions).values(_ended("cancelled", error=why)))
+
+
 def cancel_automatic_training(connection: sa.Connection, why: str) -> None:
-    automatic = (jobs.c.kind == "train") & (jobs.c.trigger != "requested")
-    connection.execute(sa.update(jobs).where(automatic, UNFINISHED).values(_ended("cancelled", error=why)))
+    cancel_all(connection, why, jobs.c.kind == "train", jobs.c.trigger != "requested")
 
 
 def claim(database: Database, seconds: float) -> Lease | None:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from kgrec.bundle.storage import Storage, StoreUnavailable
 from kgrec.errors import Conflict, NotFound, Unavailable
 
-from . import jobs
+from . import audit, jobs
 from .database import Database, keep_writers_out
 from .tables import state, versions
 
@@ -36,6 +36,7 @@ class Version(Trained):
     active: bool
 
 
+CHECKSUMS = sa.select(versions.c.checksum).where(versions.c.checksum.is_not(None))
 _ALL = sa.select(
     versions, sa.func.coalesce(versions.c.version == state.c.active_version, False).label("active")
 ).join(state, sa.true())
@@ -50,7 +51,8 @@ def newest_first(database: Database) -> list[Version]:
 
 def checksums(database: Database) -> set[str]:
     """Return the checksums of the bundles that versions name."""
-    return {version.checksum for version in newest_first(database) if version.checksum}
+    with database.connect() as connection:
+        return set(connection.scalars(CHECKSUMS))
 
 
 def active(database: Database) -> Version | None:
@@ -112,6 +114,7 @@ def _switch(connection: sa.Connection, number: int, held: bool) -> None:
     connection.execute(sa.update(versions).where(was_active).values(retired_at=time.time()))
     since = state.c.revision if held else 0
     connection.execute(sa.update(state).values(active_version=number, held=held, held_revision=since))
+    audit.record(connection, "activated", f"version {number}")
     jobs.cancel_automatic_training(connection, f"Version {number} became active meanwhile.")
 
 

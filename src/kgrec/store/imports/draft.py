@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import sqlalchemy as sa
 
 from kgrec.errors import Conflict
-from kgrec.store import deletions, staging
+from kgrec.store import audit, deletions, staging
 from kgrec.store.catalogue import TABLES
 from kgrec.store.changes import CHANGED_USERS, Kind
 from kgrec.store.tables import events, import_claims, import_edits, imports, merges
@@ -84,6 +84,7 @@ class Draft:
         finish = sa.update(imports).where(imports.c.id == self.id, imports.c.state == "staging")
         if not connection.execute(finish.values(state="imported")).rowcount:
             raise Conflict("The import lost its lock on the database, so nothing was stored; run it again.")
+        audit.record(connection, "imported", f"import {self.id}")
 
     def _settle_old_imports(self) -> None:
         with self._turn.step(alone=False) as connection:

@@ -5,7 +5,7 @@ from collections import Counter
 import sqlalchemy as sa
 
 from kgrec.errors import Conflict, NotFound
-from kgrec.store import changes, tables
+from kgrec.store import audit, changes, tables
 from kgrec.store.database import chunks
 from kgrec.store.tables import events, import_claims, imports, triples
 
@@ -42,6 +42,7 @@ def undo(turn: Turn, import_id: int) -> Counter[tuple[str, str]]:
             publish_counts(connection, revision, import_id)
             links.revert(connection, revision, import_id)
             connection.execute(sa.update(imports).where(imports.c.id == import_id).values(state="undone"))
+            audit.record(connection, "undid", f"import {import_id}")
     return done + restores.restore(turn.database, turn.write)
 
 
