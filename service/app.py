@@ -40,6 +40,7 @@ ROUTERS = (
     interactions.direct,
     interactions.router,
     similar.direct,
+    catalogue.direct,
     *(routes.router for routes in (similar, graph, catalogue, admin, overview, probes)),
 )
 

@@ -1,14 +1,17 @@
 """Calls the busiest routes without FastAPI's dispatch, which costs more than a cached list does.
 
-They are ordinary routes, and FastAPI answers any of them that needs more than is done here.
+They are ordinary routes, and FastAPI answers any of them that needs more than is done here. Those that
+take long lists are here too, since FastAPI validates a body on the event loop, however large it is.
 """
 
+import asyncio
 import inspect
 import re
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, get_args
 
-from fastapi import APIRouter, FastAPI, Response, params
+from fastapi import APIRouter, FastAPI, Request, Response, params
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import RouteContext, iter_route_contexts
 from pydantic import TypeAdapter, ValidationError
@@ -18,7 +21,12 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from kgrec.errors import InvalidInput
 
 from .errors import EXPECTED, reply_for
-from .inputs import StrictJsonRequest, StrictJsonRoute
+from .inputs import StrictJsonRoute, parsed
+
+INLINE_BYTES = 256 * 2**10
+
+# Larger bodies are validated beside the event loop, one at a time, so that it keeps half of the interpreter.
+_large_bodies = ThreadPoolExecutor(1, "bodies")
 
 
 class DirectRoute(StrictJsonRoute):
@@ -35,18 +43,28 @@ class Shortcut(NamedTuple):
     endpoint: Callable[..., Awaitable[Response]]
     validators: dict[str, Callable[[Any], Any]]
 
-    async def answer(self, request: StrictJsonRequest, arguments: dict[str, Any]) -> Response:
-        if "body" in self.validators:
-            if not await request.body():
-                raise InvalidInput("body: Field required")
-            arguments["body"] = await request.json()
+    async def answer(self, request: Request, arguments: dict[str, Any]) -> Response:
+        body = await request.body() if "body" in self.validators else None
+        if body and len(body) > INLINE_BYTES:
+            await asyncio.get_running_loop().run_in_executor(_large_bodies, self._validate, arguments, body)
+        else:
+            self._validate(arguments, body)
+        return await self.endpoint(request=request, **arguments)
+
+    def _validate(self, arguments: dict[str, Any], body: bytes | None) -> None:
+        if body == b"":
+            raise InvalidInput("body: Field required")
+        if body:
+            arguments["body"] = parsed(body)
         for name, validate in self.validators.items():
             try:
                 arguments[name] = validate(arguments[name])
             except ValidationError as error:
-                problem, place = error.errors()[0], ("body",) if name == "body" else ("path", name)
+                problem, place = (
+                    error.errors(include_input=False)[0],
+                    ("body",) if name == "body" else ("path", name),
+                )
                 raise RequestValidationError([problem | {"loc": place + problem["loc"]}]) from None
-        return await self.endpoint(request=request, **arguments)
 
 
 class DirectRoutes:
@@ -65,7 +83,7 @@ class DirectRoutes:
             if match := shortcut.pattern.match(scope["path"]):
                 scope["route"] = shortcut.route
                 try:
-                    reply = await shortcut.answer(StrictJsonRequest(scope, receive), match.groupdict())
+                    reply = await shortcut.answer(Request(scope, receive), match.groupdict())
                 except EXPECTED as error:
                     reply = reply_for(error)
                 return await reply(scope, receive, send)

@@ -15,9 +15,14 @@ from starlette.exceptions import HTTPException
 
 from kgrec.data.catalogue import Catalogue
 from kgrec.errors import InvalidInput, first_problem
+from kgrec.schema import limits
 from kgrec.schema.records import checked_id
+from kgrec.service.serving.deadline import within
+
+from .gateway import UPLOAD_PATH
 
 LONGEST_REMEMBERED_QUERY = 500
+LONG_READS = ("item_audience",)  # the routes that score every user
 ID_LISTS = ("exclude", "candidates", "basket")
 SEPARATOR = re.compile(r"(?<!\\),")  # a comma with no backslash before it
 
@@ -102,23 +107,33 @@ def _split(text: str) -> list[str]:
     return [part.replace("\\,", ",") for part in parts]
 
 
+def parsed(body: bytes) -> Any:
+    """Refuse NaN, half a surrogate pair and deep nesting, all of which Python's parser lets through."""
+    try:
+        return pydantic_core.from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
+    except ValueError as error:
+        raise HTTPException(422, f"body: is not valid JSON ({error})") from None
+
+
 class StrictJsonRequest(Request):
     async def json(self) -> Any:
-        """Refuse NaN, half a surrogate pair and deep nesting, all of which Python's parser lets through."""
-        try:
-            return pydantic_core.from_json(
-                (await self.body()).removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False
-            )
-        except ValueError as error:
-            raise HTTPException(422, f"body: is not valid JSON ({error})") from None
+        return parsed(await self.body())
 
 
 class StrictJsonRoute(APIRoute):
+    """It also has a deadline, unless it is the upload, which takes as long as its files do."""
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle: Callable[[Request], Awaitable[Response]] = super().get_route_handler()
 
         async def handler(request: Request) -> Response:
-            return await handle(StrictJsonRequest(request.scope, request.receive))
+            request = StrictJsonRequest(request.scope, request.receive)
+            if request.scope["path"] == UPLOAD_PATH:
+                return await handle(request)
+            if request.method != "GET":
+                await request.body()  # which a slow caller may take long to send
+            is_short = request.method == "GET" and self.name not in LONG_READS
+            return await within(limits.READ_SECONDS if is_short else limits.REQUEST_SECONDS, handle(request))
 
         return handler
 

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from typing import Annotated, Any, cast
 
 from fastapi import File, Form, Path, Query, UploadFile
+from fastapi.concurrency import run_in_threadpool
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
@@ -17,6 +18,7 @@ from kgrec.schema.recipes.request import TrainingRequest
 from kgrec.schema.replies import Job, Jobs, Models, Sources
 from kgrec.schema.requests import JobsQuery
 from kgrec.service.http.inputs import router_for
+from kgrec.service.serving.deadline import within
 from kgrec.service.serving.runtime import RuntimeDep
 from kgrec.store import jobs, sources, versions
 
@@ -33,7 +35,7 @@ def retrain(runtime: RuntimeDep, request: TrainingRequest | None = None) -> Job:
 
 
 @router.post("/admin/import", status_code=202)
-def import_files(
+async def import_files(
     runtime: RuntimeDep,
     files: Annotated[list[UploadFile], File(alias="file", min_length=1, max_length=limits.UPLOAD_FILES)],
     options: Annotated[str, Form(description="JSON, with the options of `kgrec import`.")] = "{}",
@@ -46,11 +48,12 @@ def import_files(
     upload, names = f"upload-{secrets.token_hex(8)}", [_plain_name(file.filename) for file in files]
     if len(set(names)) < len(names):
         raise InvalidInput("file: two files have the same name")
-    shelf = JobFiles(Storage(runtime.settings), upload)
+    storage = await within(limits.READ_SECONDS, run_in_threadpool(Storage, runtime.settings))
+    shelf = JobFiles(storage, upload)
     for name, file in zip(names, files, strict=True):
-        shelf.receive(name, file.file)
+        await run_in_threadpool(shelf.receive, name, file.file)
     request = {"upload": upload, "files": names, "options": checked.model_dump(mode="json")}
-    return _shown(jobs.enqueue(runtime.database, "import", request))
+    return _shown(await runtime.writer.run(jobs.enqueue, "import", request))
 
 
 @router.get("/admin/sources")

@@ -1,7 +1,7 @@
 import asyncio
 from typing import Annotated, Any, cast
 
-from fastapi import Body, Query
+from fastapi import Body, Query, Request, Response
 from pydantic import BaseModel
 
 from kgrec.errors import InvalidInput
@@ -18,11 +18,12 @@ from kgrec.schema.replies import (
     StoredUser,
 )
 from kgrec.schema.requests import ItemBody, Many, SearchQuery, UserBody
-from kgrec.service.http.inputs import PathId, one_or_many, router_for
-from kgrec.service.serving.runtime import RuntimeDep
+from kgrec.service.http.direct import direct_router
+from kgrec.service.http.inputs import PathId, as_json, one_or_many, router_for
+from kgrec.service.serving.runtime import RuntimeDep, runtime_of
 from kgrec.store import catalogue, triples
 
-router = router_for("catalogue")
+direct, router = direct_router("catalogue"), router_for("catalogue")
 
 Items = Annotated[Many[Item], one_or_many(Item), Body()]
 
@@ -43,18 +44,18 @@ async def search_items(asked: Annotated[SearchQuery, Query()], runtime: RuntimeD
     return SearchResults(total=len(rows), items=found)
 
 
-@router.post("/items")
-async def put_items(items: Items, runtime: RuntimeDep) -> Saved:
+@direct.post("/items", response_model=Saved)
+async def put_items(body: Items, request: Request) -> Response:
     """Create or replace items, all or nothing."""
-    await runtime.writer.run(catalogue.put, "item", items)
-    return Saved(saved=len(items))
+    await runtime_of(request).writer.run(catalogue.put, "item", body)
+    return as_json(Saved(saved=len(body)))
 
 
-@router.patch("/items")
-async def patch_items(patches: Items, runtime: RuntimeDep) -> Saved:
+@direct.patch("/items", response_model=Saved)
+async def patch_items(body: Items, request: Request) -> Response:
     """Change only the given fields, such as stock. Attributes and metadata merge; null removes one."""
-    await runtime.writer.run(catalogue.patch_items, patches)
-    return Saved(saved=len(patches))
+    await runtime_of(request).writer.run(catalogue.patch_items, body)
+    return as_json(Saved(saved=len(body)))
 
 
 @router.get("/items/{item_id}")
@@ -93,13 +94,13 @@ async def delete_user(user_id: PathId, runtime: RuntimeDep) -> None:
     await runtime.writer.run(catalogue.delete, "user", user_id)
 
 
-@router.post("/triples")
+@direct.post("/triples", response_model=Stored)
 async def add_triples(
-    facts: Annotated[Many[Triple], one_or_many(Triple), Body()], runtime: RuntimeDep
-) -> Stored:
+    body: Annotated[Many[Triple], one_or_many(Triple), Body()], request: Request
+) -> Response:
     """Add facts to the knowledge graph. They count from the next training."""
-    stored = await runtime.writer.run(triples.add, facts)
-    return Stored(stored=stored, duplicates=len(facts) - stored)
+    stored = await runtime_of(request).writer.run(triples.add, body)
+    return as_json(Stored(stored=stored, duplicates=len(body) - stored))
 
 
 def _with_id(body: BaseModel, name: str, from_path: str) -> dict[str, Any]:

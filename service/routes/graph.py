@@ -1,7 +1,7 @@
-import asyncio
 from typing import Annotated
 
 from fastapi import Query
+from fastapi.concurrency import run_in_threadpool
 
 from kgrec.schema.replies import Subgraph
 from kgrec.schema.requests import NeighbourhoodQuery, PathsRequest
@@ -19,7 +19,7 @@ async def item_neighbourhood(
     """Show an item's most telling attributes and triples, and other items that share them."""
     recommender = (await runtime.follower.view()).recommender
     row = recommender.catalogue.row_of(item_id)
-    arms = await asyncio.to_thread(graph.arms_of, runtime.database, item_id)
+    arms = await run_in_threadpool(graph.arms_of, runtime.database, item_id)
     return recommender.surroundings(row, arms).neighbourhood(query.limit)
 
 
@@ -31,5 +31,5 @@ async def find_paths(body: PathsRequest, runtime: RuntimeDep) -> Subgraph:
     row = recommender.catalogue.row_of(body.item_id)
     sources = recommender.sources_of(profile, row)
     among = [recommender.catalogue.ids[source] for source in sources]
-    arms = await asyncio.to_thread(graph.arms_of, runtime.database, body.item_id, among)
+    arms = await run_in_threadpool(graph.arms_of, runtime.database, body.item_id, among)
     return recommender.surroundings(row, arms).paths(sources, body.limit)

@@ -2,14 +2,17 @@ import asyncio
 from collections.abc import Mapping, Sequence
 
 from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from kgrec.rating.pairs import Pairs
+from kgrec.schema import limits
 from kgrec.schema.replies import Evidence, OnePrediction, Prediction, Predictions
 from kgrec.schema.requests import PredictQuery, PredictRequest
 from kgrec.service import metrics
 from kgrec.service.http.direct import direct_router
 from kgrec.service.http.inputs import QueryOf, as_json
 from kgrec.service.serving.batched import OnePair
+from kgrec.service.serving.deadline import within
 from kgrec.service.serving.runtime import runtime_of
 from kgrec.store import catalogue
 from kgrec.store.database import Database
@@ -42,15 +45,13 @@ async def predict_ratings(body: PredictRequest, request: Request) -> Response:
         # Whether a neighbour has been deleted cannot be known while the database is out of reach.
         named = request.scope["role"] == "admin" and not stale
 
-        def predict() -> list[Prediction]:
+        def predict() -> tuple[list[Prediction], Sequence[Evidence]]:
             predictions = pairs.predictions(predictor, profiles)
-            if explain:
-                evidence = pairs.explain(predictor, profiles, predictions, named)
-                if named:
-                    _forget_deleted(runtime.database, evidence)
-            return predictions
+            return predictions, pairs.explain(predictor, profiles, predictions, named) if explain else ()
 
-        predictions = predict() if is_short else await asyncio.to_thread(predict)
+        predictions, evidence = predict() if is_short else await asyncio.to_thread(predict)
+        if evidence and named:
+            await within(limits.READ_SECONDS, run_in_threadpool(_forget_deleted, runtime.database, evidence))
         reply = predictions[0] if body.item_id else {"predictions": predictions}
     if stale:
         metrics.STALE.inc()

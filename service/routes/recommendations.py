@@ -1,8 +1,10 @@
 import asyncio
+import time
 
 from fastapi import Request, Response
 
 from kgrec.errors import InvalidInput
+from kgrec.schema import limits
 from kgrec.schema.options import RecommendOptions
 from kgrec.schema.replies import BatchReply, ListReply
 from kgrec.schema.requests import BatchRequest, ListRequest
@@ -15,7 +17,8 @@ from kgrec.service.serving.runtime import Runtime, runtime_of
 router = direct_router("recommendations")
 query = QueryOf(RecommendOptions)
 
-LISTS_AT_ONCE = 32  # between which other requests get their turn
+# Other requests get their turn between the steps of a batch, which shrink if their lists are costly.
+FIRST_STEP, LONGEST_STEP, STEP_SECONDS = 8, 32, 0.03
 
 
 @router.get("/users/{user_id}/recommendations", response_model=ListReply, openapi_extra=query.openapi)
@@ -39,7 +42,8 @@ async def recommend_for_history(body: ListRequest, request: Request) -> Response
 async def recommend_batch(body: BatchRequest, request: Request) -> Response:
     """Make many lists in order, such as the rows of a page."""
     runtime = runtime_of(request)
-    view, step = await runtime.follower.view(), 1 if body.distinct else LISTS_AT_ONCE
+    view, step = await runtime.follower.view(), 1 if body.distinct else FIRST_STEP
+    total, until = len(body.requests), time.monotonic() + limits.REQUEST_SECONDS
     results: list[ListReply] = []
     shown: list[str] = []
 
@@ -49,10 +53,17 @@ async def recommend_batch(body: BatchRequest, request: Request) -> Response:
         except InvalidInput as error:
             raise InvalidInput(f"requests.{position}.{error}") from None
 
-    for start in range(0, len(body.requests), step):
-        results += await asyncio.gather(*map(answer, range(start, min(start + step, len(body.requests)))))
+    while (done := len(results)) < total:
+        if (started := time.monotonic()) > until:
+            raise InvalidInput(
+                f"requests: only {done} were answered within {limits.REQUEST_SECONDS} seconds; send fewer"
+            )
+        results += await asyncio.gather(*map(answer, range(done, min(done + step, total))))
         if body.distinct:
             shown += view.recommender.pages.with_variants([item["item_id"] for item in results[-1]["items"]])
+        else:
+            fitting = int(step * STEP_SECONDS / (time.monotonic() - started))
+            step = max(1, min(fitting, LONGEST_STEP))
     return as_json(BatchReply(results=results))
 
 

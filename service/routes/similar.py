@@ -1,7 +1,7 @@
-import asyncio
 from typing import Annotated
 
 from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from kgrec.errors import NotFound
 from kgrec.schema.options import AudienceOptions, SimilarOptions
@@ -38,7 +38,7 @@ async def item_audience(
         raise admin_only()
     live = (await runtime.follower.view()).live
     target = live.recommender.audience_target(item_id)
-    users = await asyncio.to_thread(lambda: live.recommender.audiences(live.population()).of(target, asked))
+    users = await run_in_threadpool(lambda: live.recommender.audiences(live.population()).of(target, asked))
     return Audience(item_id=item_id, users=users)
 
 
@@ -67,7 +67,7 @@ async def similar_users(
                 ][: asked.k]
             count *= 4
 
-    users = await asyncio.to_thread(still_stored)
+    users = await run_in_threadpool(still_stored)
     return SimilarUsers(user_id=user_id, model_version=view.live.version, users=users)
 
 

@@ -42,6 +42,7 @@ CASES = [
     ("POST", "/interactions", [GOOD] * 10_001, "body: List should have at most 10000 items"),
     ("POST", "/recommendations", {"history": [{"rating": 1}]}, "history.0.item_id: Field required"),
     ("POST", "/recommendations/batch", {"requests": [{"k": 1000}] * 201}, "body: the requests' k and offset"),
+    ("POST", "/recommendations/batch", {"requests": [{"history": [1] * 9000}] * 23}, "requests: their lists"),
     ("PUT", "/items/tea", {"title": "a\0b"}, "title: must not contain the NUL character"),
     ("PUT", "/items/tea", {"metadata": {"a": ["\0"]}}, "metadata: must not contain the NUL character"),
     ("PUT", "/items/tea", {"attributes": {"a": {"b": 1}}}, "attributes: 'a' must be text, a number"),

@@ -83,10 +83,17 @@ def test_while_the_database_is_down_hung_or_read_only_reads_go_on_and_all_recove
     server.start()
     recovers()
 
-    with ThreadPoolExecutor(2) as pool, frozen(server):
+    with ThreadPoolExecutor(20) as pool, frozen(server):
         writes = pool.submit(ledger.send, api), pool.submit(api.request, "PUT", "/users/cy", {})
+        paths = "/items/drama-1 /users/ana/interactions /overview /admin/jobs /admin/models /users/u1/similar"
+        others = [pool.submit(api.request, "GET", path, admin=True) for path in paths.split()]
+        others += [pool.submit(api.request, "GET", "/items/drama-1/neighbourhood") for _ in range(8)]
+        others += [
+            pool.submit(api.request, "POST", f"/admin/{at}") for at in ("retrain", "models/1/activate")
+        ]
+        others += [pool.submit(api.request, "POST", "/admin/import", files={"file": ("a.csv", b"")})]
         assert answers(stale=True)
-        assert [write.result().status_code for write in writes] == [503, 503]
+        assert {call.result().status_code for call in (*writes, *others)} == {503}
     recovers()
 
     for read_only in ("on", "off"):  # as a standby is, before it is promoted

@@ -2,15 +2,18 @@
 
 import json
 import re
+from itertools import islice
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from . import limits
 from .times import unix_seconds
 
 GUEST = "order:"  # and the order's id: the user of an order that has none
 CONTROL_CHARACTER = re.compile(r"[\x00-\x1f\x7f]")
+TOO_LARGE = f"is larger than the limit of {limits.DETAILS_BYTES // 1024} KB"
+MOST_KEYS = 100  # more than any record has fields
 ESCAPED_NUL = re.compile(r"(?<!\\)(?:\\\\)*\\u0000")
 
 
@@ -36,10 +39,13 @@ def _without_nul(text: str) -> str:
     return text
 
 
-def _storable(details: dict[str, Any]) -> dict[str, Any]:
-    text = json.dumps(details, allow_nan=False, ensure_ascii=False)
+def _storable(details: object) -> object:
+    """Run before the entries are validated, which would take long if they were very many."""
+    if isinstance(details, dict) and len(details) > limits.DETAILS_BYTES:
+        raise ValueError(TOO_LARGE)
+    text = json.dumps(details, allow_nan=False, ensure_ascii=False, skipkeys=True, default=repr)
     if len(text.encode()) > limits.DETAILS_BYTES:
-        raise ValueError(f"is larger than the limit of {limits.DETAILS_BYTES // 1024} KB")
+        raise ValueError(TOO_LARGE)
     if "\\u0000" in text and ESCAPED_NUL.search(text):
         raise ValueError("must not contain the NUL character")
     return details
@@ -56,12 +62,22 @@ Id = Annotated[str, BeforeValidator(checked_id, json_schema_input_type=str | int
 Number = Annotated[float, Field(allow_inf_nan=False, ge=-limits.NUMBER, le=limits.NUMBER)]
 Timestamp = Annotated[float, BeforeValidator(unix_seconds, json_schema_input_type=float | str)]
 Title = Annotated[str, Field(max_length=limits.TITLE_LENGTH), AfterValidator(_without_nul)]
-Metadata = Annotated[dict[Id, JsonValue], AfterValidator(_storable)]
+Metadata = Annotated[dict[Id, JsonValue], BeforeValidator(_storable)]
 Attributes = Annotated[Metadata, AfterValidator(_flat)]
 
 
 class Record(BaseModel):
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_excess_keys(cls, given: Any) -> Any:
+        """pydantic makes an error of every unknown key, where the first few are enough to refuse."""
+        if type(given) is dict and len(given) > MOST_KEYS:
+            return dict(islice(given.items(), MOST_KEYS)) | {
+                n: given[n] for n in cls.model_fields if n in given
+            }
+        return given
 
 
 class Action(Record):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from . import limits
 from .options import Count, Offset, RecommendOptions
@@ -35,6 +35,15 @@ class ListRequest(Subject, RecommendOptions):
 class BatchRequest(Record):
     requests: Many[ListRequest]
     distinct: bool = Field(default=False, description="Leave out of each list what the earlier ones hold.")
+
+    @field_validator("requests", mode="before")
+    @classmethod
+    def _is_small_enough_to_validate(cls, requests: object) -> object:
+        listed = requests[: limits.LIST_LENGTH] if isinstance(requests, list) else ()
+        lists = (value for one in listed if isinstance(one, dict) for value in one.values())
+        if sum(len(value) for value in lists if isinstance(value, list)) > limits.BATCH_ENTRIES:
+            raise ValueError(f"their lists add up to more than the limit of {limits.BATCH_ENTRIES} entries")
+        return requests
 
     @model_validator(mode="after")
     def _is_bounded(self) -> Self:

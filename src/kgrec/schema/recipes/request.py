@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 from pydantic import BaseModel, Field, JsonValue, ValidationError, model_validator
 
 from kgrec.errors import first_problem
+from kgrec.schema.records import Record
 
 from . import ranking, ratings
 from .ranking import RankingRecipe
@@ -26,7 +27,7 @@ class Recipes(NamedTuple):
     ratings: RatingRecipe
 
 
-class TrainingRequest(BaseModel, frozen=True, extra="forbid"):
+class TrainingRequest(Record, frozen=True):
     preset: Preset = "default"
     only: Task | None = Field(default=None, description="Carries the other over.")
     settings: dict[str, JsonValue] = Field(
