@@ -29,7 +29,7 @@ lint-docker: $(VENV)/.installed-dev
 	$(BIN)/hadolint Dockerfile
 	$(COMPOSE) -f docker-compose.yml config | grep -q 'runtime: nvidia'
 	mkdir -p build && $(COMPOSE) -f docker-compose.yml -f docker-compose.cpu.yml config > build/cpu.yml
-	! grep -e nvidia -e 'target: gpu' build/cpu.yml
+	! grep -e nvidia -e '[-:]gpu' build/cpu.yml
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

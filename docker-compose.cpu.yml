@@ -1,12 +1,12 @@
 # For hosts with no GPU: docker compose -f docker-compose.yml -f docker-compose.cpu.yml up
 services:
-  secrets:
-    build: {target: cpu}
   api:
-    build: {target: cpu}
+    image: kgrec-api:cpu
+    build: {target: api-cpu}
     runtime: !reset null
     deploy: !reset null
   worker:
-    build: {target: cpu}
+    image: kgrec-worker:cpu
+    build: {target: worker-cpu}
     runtime: !reset null
     deploy: !reset null

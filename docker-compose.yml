@@ -4,14 +4,18 @@ name: kgrec
 services:
   # Generates the passwords on the first start, and leaves them alone after that.
   secrets:
-    build: {context: ., target: gpu}
+    image: kgrec-secrets:cpu
+    build: {context: ., target: api-cpu}
+    pull_policy: build
     command: [kgrec, make-secrets, /secrets, --postgres, "db:5432", --redis, "redis:6379"]
     network_mode: none
     volumes:
       - secrets:/secrets
 
   worker: &worker
-    build: {context: ., target: gpu}
+    image: kgrec-worker:gpu
+    build: {context: ., target: worker-gpu}
+    pull_policy: build # otherwise `up` keeps the image of the code before an upgrade
     init: true
     restart: unless-stopped
     stop_grace_period: 30s
@@ -41,13 +45,15 @@ services:
 
   api:
     <<: *worker
+    image: kgrec-api:gpu
+    build: {context: ., target: api-gpu}
     command: [kgrec, serve, --host, 0.0.0.0, --port, "8000", --no-worker]
     ports:
       - "127.0.0.1:8000:8000"
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8000/readyz')"]
       interval: 10s
-      start_period: 2m
+      start_period: 5m # the first start compiles kernels
 
   db:
     image: postgres:17-alpine

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -17,7 +18,28 @@ from support.world import favourite, genre_of, planted_events
 
 from kgrec.settings import Settings
 
-SERVICES = yaml.safe_load((Path(__file__).parents[2] / "docker-compose.yml").read_text())["services"]
+ROOT = Path(__file__).parents[2]
+SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+
+
+def test_no_image_is_kept_across_a_switch_or_an_upgrade():
+    on_cpu = yaml.safe_load((ROOT / "docker-compose.cpu.yml").read_text().replace("!reset", ""))["services"]
+    built = [service for service in SERVICES.values() if "build" in service]
+    assert {service["pull_policy"] for service in built} == {"build"}
+    targets = {service["image"]: service["build"]["target"] for service in (*built, *on_cpu.values())}
+    assert len(targets) == len(built) + len(on_cpu)
+    assert set(targets.values()) <= set(re.findall(r" AS (\S+)", (ROOT / "Dockerfile").read_text()))
+
+
+def test_the_apis_image_has_s3_and_no_torch(tmp_path):
+    dockerfile = (ROOT / "Dockerfile").read_text().replace("\\\n", "")
+    listing = re.search(r"^RUN python( -c .*)", dockerfile, re.MULTILINE)[1]
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    subprocess.run(sys.executable + listing, shell=True, check=True, cwd=tmp_path)
+    api, worker = (
+        set(re.findall(r"^[\w-]+", (tmp_path / f"{n}.txt").read_text(), re.M)) for n in ("api", "worker")
+    )
+    assert "s3fs" in api and worker - api == {"torch", "torch-geometric"}
 
 
 def test_only_the_api_is_published_and_only_on_loopback():
