@@ -265,6 +265,13 @@ def test_a_log_never_overrides_a_catalogue(shop, order):
     assert (shop.item("10")["title"], shop.item("10")["attributes"]) == ("Album", {"UnitPrice": 5})
 
 
+def test_a_handle_or_an_address_makes_no_log(shop):
+    summary = shop.load(
+        ("a.csv", "user_id,handle\n1,ana\n"), ("b.csv", "item_id,name,contact_email\n1,Inn,a@b.org\n")
+    )
+    assert [file.kind for file in summary.files] == ["users", "items"]
+
+
 def test_a_buyers_name_is_no_title(shop):
     shop.load("user_id,name,item_id\n1,Ana Lima,tea\n1,Ana Lima,jam\n2,Bob Roy,mug\n")
     assert shop.row_count(tables.items) == 0
@@ -289,6 +296,8 @@ def test_the_summary_of_many_files_fits_a_screen(shop):
     [
         (SALES, {"kind": "items"}, "is a log, since it has 'InvoiceNo'"),
         ("Kunde,sku,title,date,qty\na,1,Tea,2024-03-01,1\n", {}, r"--column user_id=NAME\.$"),
+        ("user_id,item_id,rating\na,1,5\nb,2,4\n", {"kind": "items"}, "is a log, since it has 'user_id'"),
+        ("user_id,item_id\na,1\na,2\n", {"kind": "users"}, "cannot list users"),
         ("Kunde,item_id\na,1\nb,1\n", {}, "no catalogue, since its items repeat"),
         ("order_id,user_id\n1,ana\n", {}, "together with its orders' lines"),
         ("user_id,item_id,x\na,b,c\n", {"columns": {"available": "x"}}, "available=x has no effect"),

@@ -19,7 +19,7 @@ _NAMES = {
         _ANONYMOUS,
         "sessionid session",
     ],
-    "email": ["customeremail buyeremail useremail contactemail", "email emailaddress", "billingemail"],
+    "email": ["customeremail buyeremail useremail", "email emailaddress", "billingemail contactemail"],
     "anonymous_id": [*_ANONYMOUS.split(), "clientid"],
     "device_id": ["deviceid", "sessionid session usersession"],
     "item_id": [
@@ -31,7 +31,6 @@ _NAMES = {
         "asin isbn",
         "listingid variantid offerid entryid",
         "item product movie film book article track song artist",
-        "handle urlhandle",
     ],
     "type": [
         "eventtype interactiontype actiontype behaviortype",

@@ -81,6 +81,10 @@ def map_columns(finder: ColumnFinder, evidence: Evidence, beside_triples: bool) 
         if measures:
             fields["value"] = measures[0]
             others.remove(measures[0])
+    if kind == "users" and finder.has_exact("item_id") and evidence.repeats(table, fields["user_id"]):
+        raise InvalidInput(
+            f"{table.name} is a log, since its users repeat with items, so it cannot list users."
+        )
     if kind == "items":
         _check_is_not_a_log(finder, fields, evidence)
         personal = finder.personal()
@@ -125,9 +129,11 @@ def _check_is_not_a_log(finder: ColumnFinder, fields: dict[str, int], evidence: 
     table = finder.table
     repeats = not finder.vendor.translation and evidence.repeats(table, fields["item_id"])
     signs = finder.candidates("order_id") if finder.has_exact("order_id") else []
-    if repeats or signs:
+    is_event = finder.has_exact("timestamp") or finder.has_exact("type") or finder.has("rating")
+    is_event = (is_event or finder.has("quantity")) and "title" not in fields
+    if repeats or signs or is_event:
         signs += [*finder.candidates("user_id"), *finder.personal(), *finder.candidates("email")]
-    if signs and (repeats or finder.has("timestamp") or finder.has("quantity")):
+    if signs and (repeats or is_event or finder.has("timestamp") or finder.has("quantity")):
         raise InvalidInput(
             f"{table.name} is a log, since it has {shown(table.header[signs[0]])}, so it cannot be a "
             "catalogue. Import it as interactions: its titles, prices, brands and categories describe items."

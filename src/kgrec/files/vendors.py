@@ -30,6 +30,7 @@ VENDORS = {
     "Shopify products, newer template": Vendor(
         "urlhandle sku", {"item_id": "sku", "group_id": "urlhandle"}, marks_digits=True
     ),
+    "Shopify products, with no variants": Vendor("handle title vendor", {"item_id": "handle"}),
     "WooCommerce products": Vendor("id type sku regularprice", {"item_id": "sku"}),
     "Magento products": Vendor(
         "sku storeviewcode", translation="storeviewcode", children="configurablevariations"

@@ -39,6 +39,9 @@ def fetched(
 ) -> Iterator[Fetched]:
     """Yield the local paths of files, URLs and buckets, or of a query's rows from the cursor on."""
     check(locations := list(map(Location, texts)), query)
+    if not any(location.is_url for location in locations):
+        yield Fetched(list(map(Path, texts)))
+        return
     with TemporaryDirectory(prefix="upload-", dir=settings.folder("scratch")) as scratch:
         result = Fetched([])
         for number, location in enumerate(locations):

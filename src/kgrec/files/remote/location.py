@@ -38,7 +38,7 @@ class Location:
             self.parts = urlsplit(self.text if self.is_url else "")
             self.scheme, self.port = self.parts.scheme.partition("+")[0], self.parts.port
             # A `/`, `?` or `#` in a password ends the host early, and the rest would be shown.
-            is_cut = self.port is not None and self.parts.password is None and self.is_database
+            is_cut = self.port is not None and self.parts.password is None
             if is_cut and "@" in self.parts.path + self.parts.fragment:
                 raise ValueError
         except ValueError:
