@@ -3,7 +3,7 @@
     python benchmarks/import_orders.py --lines 1000000 [--notes]
 
 The export has Shopify's 79 columns, and an order's own cells only on its first line. With `--notes`, one
-order in a hundred has a note of two lines, which takes the slower of the two CSV readers.
+order in a hundred has a note of two lines.
 """
 
 import argparse

@@ -90,6 +90,13 @@ def test_a_bad_entry_is_reported_at_its_line(shop):
         shop.load(("log.jsonl", log))
 
 
+def test_a_wide_log_with_notes_of_several_lines_names_the_right_line(shop):
+    header = "user_id,item_id,rating,note" + "".join(f",x{n}" for n in range(20))
+    rows = ['ana,tea,5,"ring\ntwice"', "bob,tea,4,", 'cy,jam,five,"a\nb\nc"', "di,jam,3,"]
+    with pytest.raises(InvalidInput, match="line 5, column 'rating'"):
+        shop.load("\n".join([header, *(row + "," * 20 for row in rows)]))
+
+
 def test_a_counter_named_event_id_does_not_swallow_events(shop):
     common = {
         "amplitude_id": 1,

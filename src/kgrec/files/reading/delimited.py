@@ -16,7 +16,7 @@ from kgrec.files import limits
 from kgrec.files.bad_rows import as_line
 from kgrec.files.column_names import RECBOLE_TYPE
 from kgrec.files.table import Table
-from kgrec.files.workspace import literal, read_csv
+from kgrec.files.workspace import Workspace, literal, read_csv
 from kgrec.wording import counted
 
 from . import movielens, text
@@ -108,20 +108,41 @@ def _copy(source: Source, file: TextIO, block: str, lines_before: int, path: Pat
 
 
 def _load(loader: Loader, table: Table, body: Body) -> None:
-    """DuckDB is ten times as fast, but knows a row's line only when every line is one row."""
+    """DuckDB is ten times as fast, but counts rows and not lines, and takes every quotation mark as one."""
     quote = literal('"' if body.is_quoted else "")
     dialect = f"delim={literal(table.separator)}, quote={quote}, escape={quote}, new_line='\\n'"
     rows = read_csv(body.path, dict.fromkeys(table.cells, "VARCHAR"), dialect)
+    numbered = f"SELECT row_number() OVER () + {body.first_line - 1} AS line, * FROM {rows}"
     whole = replace(table)  # loading may leave columns out of `table`
     with suppress(duckdb.InvalidInputException):
-        loader.from_query(
-            table, f"SELECT row_number() OVER () + {body.first_line - 1} AS line, * FROM {rows}"
-        )
-        if loader.workspace.value(f"SELECT max(line) FROM {table.rows}") == body.first_line + body.lines - 1:
+        loader.from_query(table, numbered)
+        last = loader.workspace.value(f"SELECT max(line) FROM {table.rows}") or 0
+        uncounted = body.first_line + body.lines - 1 - last
+        if not uncounted or _count_line_breaks(loader.workspace, table, whole, numbered, uncounted):
             return
         loader.workspace.run(f"DROP TABLE {table.rows}")
     table.header, table.unread = whole.header, []
     loader.from_rows(table, _numbered_rows(loader, whole, body))
+
+
+def _count_line_breaks(workspace: Workspace, table: Table, whole: Table, rows: str, uncounted: int) -> bool:
+    """Correct the rows' lines for cells of several lines, and say whether those explain every line.
+
+    A stray quotation mark swallows a row's worth of separators, so such cells are left to the slow reader.
+    """
+    separators = f"len(string_split(text, {literal(table.separator)}))"
+    is_doubtful = f"{separators} >= {sum(map(bool, whole.header))} OR length(text) > {limits.LINE_LENGTH}"
+    broken = workspace.create(
+        f"SELECT line AS start, len(string_split(text, chr(10))) - 1 AS breaks, {is_doubtful} AS is_doubtful "
+        f"FROM (SELECT line, concat({', '.join(whole.cells)}) AS text FROM ({rows})) "
+        "WHERE contains(text, chr(10))"
+    )
+    if workspace.one(f"SELECT sum(breaks), bool_or(is_doubtful) FROM {broken}") != (uncounted, False):
+        return False
+    shifts = f"(SELECT start, sum(breaks) OVER (ORDER BY start)::BIGINT AS shift FROM {broken})"
+    shifted = f"{table.rows} ASOF LEFT JOIN {shifts} ON line > start"
+    workspace.rebuild(table, table.columns, shifted, "line + coalesce(shift, 0)")
+    return True
 
 
 class Lines:
