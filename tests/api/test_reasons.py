@@ -78,3 +78,18 @@ def test_after_one_event_every_reason_cites_it(shop, model):
         asked = {"history": [item_id], "model": model, "explain": True, "k": 40}
         listed = shop.post("/recommendations", asked)["items"]
         assert {item["reasons"][0].get("item_id") for item in listed} == {item_id}
+
+
+@pytest.mark.parametrize(
+    ("event", "verb"),
+    [
+        ({"type": "purchase"}, "bought"),
+        ({"order_id": "7"}, "bought"),
+        ({"type": "view"}, "showed interest in"),
+        ({}, "showed interest in"),
+    ],
+)
+def test_only_a_purchase_is_cited_as_bought(shop, event, verb):
+    asked = {"history": [{"item_id": "drama-0"} | event], "candidates": ["drama-3"], "explain": True}
+    reason = shop.post("/recommendations", asked)["items"][0]["reasons"][0]
+    assert reason["text"].startswith(f"You {verb} Drama No. 0")

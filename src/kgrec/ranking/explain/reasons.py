@@ -68,7 +68,7 @@ class Reasons:
     def from_history(self, profile: Profile, citations: Citations, rows: Ints) -> list[list[Reason]]:
         """Cites the history item that adds most to each score, unless the user disliked it."""
         citable, likes, listed = citations.citable, self._feedback.likes(profile.events), []
-        had = set(citable.items.tolist())
+        had, bought = set(citable.items.tolist()), set(self._purchases(profile.events).items.tolist())
         for row, at in zip(rows.tolist(), citations.strongest.tolist(), strict=True):
             if row in had:
                 listed.append(self._with_popularity([self._as_before(profile.events, row)], row))
@@ -79,9 +79,8 @@ class Reasons:
             if at >= 0:
                 source = citable.items.item(at)
                 is_liked = citable.places.item(at) >= LIKED_FROM or source in likes
-                reasons.append(
-                    self._citing("You liked" if is_liked else "You showed interest in", source, row)
-                )
+                verb = "liked" if is_liked else "bought" if source in bought else "showed interest in"
+                reasons.append(self._citing(f"You {verb}", source, row))
             elif not len(citable.items) and profile.attributes:
                 reasons.append(Reason(text="Suits people with a profile like yours"))
             listed.append(self._with_popularity(reasons, row))
@@ -106,9 +105,8 @@ class Reasons:
         return self._with_popularity([], row)
 
     def _as_before(self, events: Events, row: int) -> Reason:
-        """An event with no type may be a click as well as a purchase, so it gets words that fit both."""
         own = events[events.items == row]
-        bought = own[(own.types != 0) & (self._feedback.kinds.take(own.types) == PURCHASE)]
+        bought = self._purchases(own)
         chosen = bought or own[self._feedback.weights.take(own.types) >= 1]
         gaps = np.diff(np.unique(chosen.timestamps[np.isfinite(chosen.timestamps)] // DAY))
         if len(gaps) >= FEWEST_GAPS:
@@ -116,6 +114,10 @@ class Reasons:
         else:
             text = f"You {'bought' if bought else 'chose' if chosen else 'showed interest in'} this before"
         return Reason(text=text, item_id=self._catalogue.ids[row])
+
+    def _purchases(self, events: Events) -> Events:
+        """An event with no type may be a click as well as a purchase, so it is never worded as one."""
+        return events[(events.types != 0) & (self._feedback.kinds.take(events.types) == PURCHASE)]
 
     def _with_popularity(self, reasons: list[Reason], row: int) -> list[Reason]:
         if self._catalogue.popularity.item(row) >= self._popular_from:
