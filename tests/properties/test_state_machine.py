@@ -42,11 +42,15 @@ BLANK_USER = {"title": None, "attributes": {}, "metadata": {}}
 BLANK_ITEM = BLANK_USER | {"available": True, "group_id": None}
 
 
+def is_dislike(event):
+    return event.get("type") == "dislike"
+
+
 class Model:
     def __init__(self):
         self.events, self.event_ids = [], set()
         self.users, self.items = {}, {}  # a deleted item is None
-        self.trained_on, self.version = {}, None
+        self.trained_on, self.at_training, self.version = {}, [], None
         self.merges = set()  # of (source, target)
 
     def erase(self, user_id):
@@ -93,11 +97,20 @@ class Model:
         return Counter({self.item(key)["group_id"] or key for key in item_ids})
 
     def popularity_range(self, item_id):
-        """Its users at training, faded by at most OLDEST_DAYS, plus its change in events since."""
+        """Its users at training, faded by at most OLDEST_DAYS, plus its change in events since.
+
+        A dislike does not count. Whether a rating does depends on the scale, so the range allows for both.
+        """
         then = [event for event in self.trained_on.get(self.version, ()) if event["item_id"] == item_id]
-        people = len({event["user_id"] for event in then})
-        since = len(self.matching(item_id=item_id)) - len(then)
-        return [max(people * fading + since, 0) for fading in (0.5 ** ((OLDEST_DAYS + 1) / 30), 1)]
+        now = self.matching(item_id=item_id)
+        new = [event for event in now if not any(event is old for old in self.at_training)]
+        change = len(now) - len(then)
+        doubted = {event["user_id"] for event in then if "rating" in event or is_dislike(event)}
+        people = {event["user_id"] for event in then}
+        low = len(people - doubted) * 0.5 ** ((OLDEST_DAYS + 1) / 30) + change
+        low -= sum("rating" in event or is_dislike(event) for event in new)
+        high = len(people) + change - sum("rating" not in event and is_dislike(event) for event in new)
+        return max(low, 0), max(high, 0)
 
 
 def path(collection, key, rest=""):
@@ -179,6 +192,7 @@ class Shop(RuleBasedStateMachine):
         assert job["state"] == "succeeded", job["error"]
         self.model.version = str(len(self.model.trained_on) + 1)
         self.model.trained_on[self.model.version] = list(map(dict, self.model.events))
+        self.model.at_training = list(self.model.events)
 
     @rule(user_id=users, item_id=items)
     def read_records(self, user_id, item_id):
@@ -206,13 +220,19 @@ class Shop(RuleBasedStateMachine):
         cited = {reason.get("item_id") for item in whole["items"] for reason in item["reasons"]} - {None}
         assert cited <= set(filter(self.model.item, had))
 
+    def sent_history(self, user_id):
+        """The model's events, at the times that the store gave them: those of one batch are one visit."""
+        listed = self.api.get(path("users", user_id, "/interactions"))["interactions"]
+        return [
+            {name: event[name] for name in event.keys() - {"user_id", "event_id"}}
+            | {"timestamp": stored["timestamp"]}
+            for event, stored in zip(self.model.history(user_id), reversed(listed), strict=True)
+        ]
+
     @invariant()
     def every_list_is_current(self):
         """One batch, so that each user's list is in the cache when the next step changes something."""
-        histories = [
-            [{name: event[name] for name in event.keys() - {"user_id", "event_id"}} for event in history]
-            for history in map(self.model.history, USERS)
-        ]
+        histories = list(map(self.sent_history, USERS))
         requests = [{}, *({"user_id": key} for key in USERS), *({"history": sent} for sent in histories)]
         popular, *lists = self.api.post("/recommendations/batch", {"requests": requests})["results"]
         for user_id, reply in zip([None, *USERS], [popular, *lists], strict=False):
