@@ -139,7 +139,7 @@ def _still_fits(ranker: Part, fitter: AutoFitter) -> bool:
 
 def _on_repeats(kinds: list[str], has_times: bool) -> str:
     if not has_times:
-        return "Too few users have visits at several times to learn repeats, so lists leave out what a user has had."
+        return "Too few users have several dated visits to learn repeats, so lists hide what a user has had."
     if not kinds:
         return "People seldom come back to an item here, so lists leave out what a user has had."
     return (
