@@ -120,7 +120,7 @@ def test_an_automatic_warm_start_learns_new_items_in_fewer_steps(shop, store):
     assert (
         versions.active(store).metrics["auto_ndcg@10"]
         > 0.95 * versions.active(store).metrics["active_ndcg@10"]
-        > 0.3
+        > 0.3 * 30 / 55  # the other 25 held-out events are on the new item, which neither version saw
     )
     assert shop.wait_for_version(2) and "horror-new" in shop.top("u6", model="kdgat")
     assert {genre_of(item) for item in shop.top("u301", model="kdgat")} == {favourite("u301")}
