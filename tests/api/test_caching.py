@@ -4,6 +4,7 @@ from pydantic import SecretStr
 from support.service import in_process
 
 from kgrec.ranking.lists.auto import AutoModel
+from kgrec.service.routes.recommendations import FIRST_STEP
 from kgrec.service.serving import cache
 
 
@@ -54,5 +55,5 @@ def test_without_redis_each_process_caches_unless_told_not_to(
 
 
 def test_concurrent_requests_share_one_search(shop, computed):
-    shop.post("/recommendations/batch", {"requests": [{"user_id": f"u{n}"} for n in range(20)]})
-    assert computed == [20]
+    shop.post("/recommendations/batch", {"requests": [{"user_id": f"u{n}"} for n in range(FIRST_STEP)]})
+    assert computed == [FIRST_STEP] != [1]
