@@ -122,6 +122,7 @@ def test_its_features_are_equal_at_fitting_and_at_serving(world, name):
     )
 
     trained = TrainedData(bundle.parts["data"])
+    assert list(trained.type_names) in ([None], [None, "purchase"])
     recommender = Recommender(bundle, Catalogue(trained.items()), FEEDBACK, None)
     auto = recommender.models["auto"]
     own = [column.startswith(f"{name} ") for column in auto.pipeline.columns]

@@ -9,7 +9,7 @@ from kgrec.ranking.pipeline import Pipeline
 from kgrec.ranking.requests import Request, Requests
 from kgrec.training.ranker.lists import ExactIndex
 
-FEEDBACK = Feedback([None], {})
+FEEDBACK = Feedback([None, "purchase"], {})  # the type names of the planted logs, in the order of their codes
 
 
 def pipeline_of(parts):
