@@ -49,7 +49,7 @@ class Access:
                 {"WWW-Authenticate": "Bearer"},
             )
         if path.startswith("/admin"):
-            raise admin_only()
+            raise _admin_only()
         return "api"
 
     def _role_of(self, key: bytes) -> Role | None:
@@ -59,7 +59,12 @@ class Access:
         return None
 
 
-def admin_only() -> HTTPException:
+def require_admin(role: str) -> None:
+    if role != "admin":
+        raise _admin_only()
+
+
+def _admin_only() -> HTTPException:
     return HTTPException(403, "This needs the admin key: see `kgrec keys admin`.")
 
 

@@ -7,7 +7,7 @@ from kgrec.errors import NotFound
 from kgrec.schema.options import AudienceOptions, SimilarOptions
 from kgrec.schema.replies import Audience, Interests, ListReply, ScoredUser, SimilarUsers
 from kgrec.schema.requests import InterestsQuery, SimilarUsersQuery
-from kgrec.service.http.access import admin_only
+from kgrec.service.http.access import require_admin
 from kgrec.service.http.direct import direct_router
 from kgrec.service.http.inputs import PathId, QueryOf, as_json, router_for
 from kgrec.service.serving.lists import reply_of
@@ -34,8 +34,7 @@ async def item_audience(
     item_id: PathId, asked: Annotated[AudienceOptions, Query()], request: Request, runtime: RuntimeDep
 ) -> Audience:
     """List the users who are likeliest to take an item. It needs the admin key."""
-    if request.scope["role"] != "admin":
-        raise admin_only()
+    require_admin(request.scope["role"])
     live = (await runtime.follower.view()).live
     target = live.recommender.audience_target(item_id)
     users = await run_in_threadpool(lambda: live.recommender.audiences(live.population()).of(target, asked))
@@ -47,8 +46,7 @@ async def similar_users(
     user_id: PathId, asked: Annotated[SimilarUsersQuery, Query()], request: Request, runtime: RuntimeDep
 ) -> SimilarUsers:
     """List users with a like taste. It needs the admin key."""
-    if request.scope["role"] != "admin":
-        raise admin_only()
+    require_admin(request.scope["role"])
     view = await runtime.follower.view()
     profile, _ = await runtime.profile(view, user_id)
 
